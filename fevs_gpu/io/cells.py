@@ -35,8 +35,8 @@ class NotANumberError(ValueError):
 
 
 def tidy(cell: str) -> str:
-    """Remove the differences that nobody can see: outer spaces, and how accents are stored."""
-    return unicodedata.normalize("NFC", cell.strip())
+    """Remove the differences that nobody can see: padding, and how accents are stored."""
+    return unicodedata.normalize("NFC", cell.strip("\u200b\ufeff").strip())
 
 
 def as_typed(cell: object) -> str:

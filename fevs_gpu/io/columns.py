@@ -51,7 +51,10 @@ class Column:
                 f"{option} {name!r} could be any of the columns {listing(found)} in the sample "
                 "sheet. Give them different names."
             )
-        return cls(found[0], dataset.sheet[found[0]].tolist(), dataset.sample_ids)
+        cells = dataset.sheet[found[0]].tolist()
+        if not any(cells):
+            raise ValueError(f"{option}: column {found[0]!r} of the sample sheet is empty.")
+        return cls(found[0], cells, dataset.sample_ids)
 
     def take(self, rows: NDArray[np.intp]) -> Column:
         cells, ids = ([items[row] for row in rows] for items in (self.cells, self.sample_ids))
@@ -89,14 +92,16 @@ class Column:
         self.refuse_lookalikes()
         return np.array(self.cells)
 
-    def numbers(self) -> NDArray[np.float64]:
+    def numbers(self, advice: str = "") -> NDArray[np.float64]:
         try:
             return parse_numbers(pa.array(self.cells, pa.string()), decimal_mark(self.cells))
         except NotANumberError as error:
-            raise ValueError(f"{self._place(error.index)}: {error}") from None
+            raise ValueError(f"{self._place(error.index)}: {error}{advice}") from None
 
     def covariate(self) -> NDArray[np.float64] | NDArray[np.str_]:
-        return self.numbers() if mostly_numbers(self.cells) else self.labels()
+        if mostly_numbers(self.cells):
+            return self.numbers(" If the column holds categories, start each with a letter.")
+        return self.labels()
 
     def events(self) -> NDArray[np.bool_]:
         for row, cell in enumerate(self.cells):

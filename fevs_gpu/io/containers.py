@@ -59,7 +59,7 @@ def _read_workbook(path: Path, worksheet: str | None, *, matrix: bool) -> Table:
                     f"{suggestion(worksheet, book.sheet_names)}"
                 )
             sheets = {
-                name: book.get_sheet_by_name(name)
+                name: book.get_sheet_by_name(name, load_merged_cells=False)
                 for name in ([worksheet] if worksheet else book.sheet_names)
             }
             grids = {

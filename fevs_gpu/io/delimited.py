@@ -15,11 +15,11 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from charset_normalizer import from_bytes
 
 from fevs_gpu.io.cells import MISSING, is_number
 from fevs_gpu.io.layout import REMARKS, Row, find_layout, read_head, table_from_rows
@@ -29,6 +29,8 @@ from fevs_gpu.io.table import Table
 KeepText = Callable[[Sequence[str]], Sequence[bool]]
 
 _DELIMITERS = "\t;,| "  # the first wins a tie: the later ones also occur within cells
+# Tables hold too little prose for an open guess among the legacy code pages.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _LARGE_BYTES = 500_000
 
 
@@ -41,7 +43,7 @@ def read_delimited(path: Path, keep_text: KeepText | None, missing: Sequence[str
         text = open_text(path)
         delimiter = _find_delimiter(text)
         return table_from_rows(path, _rows(path, text, delimiter), _usual_decimal(delimiter))
-    except (EOFError, zlib.error, gzip.BadGzipFile, csv.Error) as error:
+    except (EOFError, zlib.error, gzip.BadGzipFile, csv.Error, UnicodeError) as error:
         raise ValueError(
             f"{path} is damaged or cut short ({error}). Export or download it again."
         ) from None
@@ -49,13 +51,14 @@ def read_delimited(path: Path, keep_text: KeepText | None, missing: Sequence[str
 
 def open_text(path: Path) -> IO[str]:
     with _open_bytes(path) as file:
-        decoded = from_bytes(file.read()).best()
-    if decoded is None:
+        raw = file.read()
+    found = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
         raise ValueError(
-            f"{path} is not a text file. The formats that can be read are delimited text (also "
-            ".gz), .xlsx, .parquet, .gct, GEO series matrix and .h5ad."
+            f"{path} cannot be read as text. Save it as UTF-8 delimited text (also .gz), .xlsx, "
+            ".parquet, .gct or .h5ad."
         )
-    return io.TextIOWrapper(io.BytesIO(decoded.output()), "utf-8-sig")
+    return io.TextIOWrapper(io.BytesIO(raw), found["encoding"])
 
 
 def _is_gzipped(path: Path) -> bool:
@@ -122,10 +125,10 @@ def _read_with_arrow(path: Path, keep_text: KeepText, missing: Sequence[str]) ->
         head = read_head(_rows(path, text, delimiter))
     layout = find_layout(path, head, _usual_decimal(delimiter))
     markers = MISSING.union(missing)
-    body = [row for _, row in layout.body if len(row) == len(layout.names)]
+    body = {line: row for line, row in layout.body if len(row) == len(layout.names)}
     types = {
         str(j): pa.string()
-        if kept or not all(row[j] in markers or is_number(row[j]) for row in body)
+        if kept or not all(row[j] in markers or is_number(row[j]) for row in body.values())
         else pa.float64()
         for j, kept in enumerate(keep_text(layout.names))
     }
@@ -145,8 +148,15 @@ def _read_with_arrow(path: Path, keep_text: KeepText, missing: Sequence[str]) ->
                 column_types=types, null_values=list(markers), decimal_point=layout.decimal
             ),
         )
-    table = Table(path, layout.names, data, decimal=layout.decimal, preamble=layout.preamble)
-    return _without_blank_rows(table)
+    text_columns = (cells for cells in data.columns if cells.type == pa.string())
+    if not body or any(pc.any(pc.match_substring(cells, "\n")).as_py() for cells in text_columns):
+        raise pa.ArrowInvalid("no rows, or a cell over several lines, which may be a stray quote")
+    # Arrow keeps no line numbers. The head's are known, and a later fault makes Arrow give up.
+    lines = np.zeros(len(data), np.intp)
+    lines[: len(body)] = list(body)[: len(data)]
+    return _without_blank_rows(
+        Table(path, layout.names, data, lines, layout.decimal, layout.preamble)
+    )
 
 
 def _without_blank_rows(table: Table) -> Table:

@@ -23,9 +23,10 @@ def is_geo(table: Table) -> bool:
 def split_gct(table: Table) -> tuple[Table, Sheet]:
     """The measurements, and the sheet that a GCT 1.3 file keeps in its first rows."""
     sizes = [int(cell) for cell in " ".join(table.preamble[1]).split() if cell.isdigit()]
-    variables, samples, annotations, traits = (
-        sizes if len(sizes) == 4 else (*[*sizes, 0, 0][:2], 1, 0)
-    )
+    if len(sizes) not in (2, 4):
+        raise ValueError(f"{table.path}, line 2 should give the numbers of variables and samples.")
+    # GCT 1.2 always has one column of descriptions and no rows of sample traits.
+    variables, samples, annotations, traits = [*sizes, 1, 0][:4]
     width = max(j for j, name in enumerate(table.names) if name or j == 0) + 1
     found = (len(table) - traits, width - 1 - annotations)
     if found != (variables, samples):
@@ -54,6 +55,13 @@ def geo_sheet(table: Table) -> Sheet:
             if value:
                 counts[name] += 1
                 sample[name if counts[name] == 1 else f"{name}_{counts[name]}"] = value
+    # Samples may each have fewer rows than the table, which is their union, but never more.
+    announced = max(int(sample.get("data_row_count", 0)) for sample in samples)
+    if announced > len(table):
+        raise ValueError(
+            f"{table.path} announces {counted(announced, 'variable')} but has {len(table):,}. "
+            "Download it again or, if it was edited, remove the line !Sample_data_row_count."
+        )
     return Sheet(table.path, pd.DataFrame(samples).fillna(""))
 
 

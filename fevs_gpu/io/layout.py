@@ -76,7 +76,9 @@ def table_from_rows(path: Path, rows: Iterator[Row], decimal: str = ".") -> Tabl
         ]
         batches.append(pa.record_batch(columns, names=layout.names))
     if not batches:
-        raise ValueError(f"{path} has column names but no rows below them. Export it again.")
+        geo = any(row[0].startswith("!Series_") for row in layout.preamble)
+        fix = "GEO keeps sequencing counts in supplementary files." if geo else "Export it again."
+        raise ValueError(f"{path} has column names but no rows below them. {fix}")
     data = pa.Table.from_batches(batches)
     return Table(path, layout.names, data, np.array(lines), layout.decimal, layout.preamble)
 
@@ -130,11 +132,17 @@ def _spans(row: Sequence[str], width: int) -> bool:
 
 
 def _looks_like_data(row: Sequence[str], below: Sequence[Sequence[str]], width: int) -> bool:
-    """A heading is not a number, and does not come again further down its column."""
-    return not below or any(
+    """A heading is not built like the id below it, is no number, and is not in its own column."""
+    if not below or [_pattern(cell) for cell in below[0][:1]] == [_pattern(row[0])]:
+        return True
+    return any(
         cell in MISSING or is_number(cell) or any(other[j : j + 1] == [cell] for other in below)
         for j, cell in enumerate(row[1:width], 1)
     )
+
+
+def _pattern(name: str) -> list[tuple[bool, bool, bool]]:
+    return [(letter.isdigit(), letter.isupper(), letter.islower()) for letter in name]
 
 
 def _used_width(row: Sequence[str]) -> int:

@@ -1,5 +1,6 @@
 """Turn a table into a dataset: which way it lies, and which columns are samples."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,11 +16,7 @@ from fevs_gpu.io.wording import counted, left_out, listing
 _ID_COLUMNS = 10  # how many columns at either end may hold the ids of samples in rows
 _NUMERIC_ANNOTATIONS = 10  # more numeric columns than this are other samples, not annotations
 # Rows that spreadsheets and htseq-count append to the variables.
-_SUMMARIES = {"total", "totals", "grand total", "sum", "__no_feature", "__ambiguous"} | {
-    "__too_low_aqual",
-    "__not_aligned",
-    "__alignment_not_unique",
-}
+_SUMMARY = re.compile(r"(grand )?totals?|sum|__[a-z_]+", re.IGNORECASE)
 
 
 def dataset_from_table(table: Table, sheet: Sheet | None, missing: Sequence[str]) -> Dataset:
@@ -40,24 +37,18 @@ def dataset_from_table(table: Table, sheet: Sheet | None, missing: Sequence[str]
         id_column = 0
     if id_column is not None:
         return _samples_in_rows(table, id_column, sheet, missing)
-    measured = [j > 0 and table.holds_numbers(j, missing) for j in columns]
-    join = sheet.join(table.path, table.names, measured)
-    dataset = samples_in_columns(table, join.positions.tolist(), missing)
+    join = sheet.join(table.path, table.names, _measured(table, missing))
+    dataset = _samples_in_columns(table, join.positions.tolist(), missing)
     return replace(dataset, sheet=join.sheet).with_notes(*join.notes)
 
 
-def samples_in_columns(table: Table, samples: Sequence[int], missing: Sequence[str]) -> Dataset:
+def _samples_in_columns(table: Table, samples: Sequence[int], missing: Sequence[str]) -> Dataset:
     """The dataset whose samples are the given columns. Its sheet has no columns."""
     sample_ids = [table.names[j] for j in samples]
     refuse_repeats(table.path, sample_ids)
-    others = sorted(set(range(len(table.names))) - set(samples))
-    others = [j for j in others if table.names[j] or any(table.text(j))]
-    if len(others) > 1 and not table.names[others[0]] and _counts_rows(table, others[0]):
-        others = others[1:]  # R and pandas number the rows when the ids are a column
-    ids = table.text(others.pop(0)) if others else [str(row + 1) for row in range(len(table))]
-
+    ids, others = _variable_ids(table, samples)
     end = len(ids)
-    while end > 1 and ids[end - 1].casefold() in _SUMMARIES:
+    while end > 1 and _SUMMARY.fullmatch(ids[end - 1]):
         end -= 1
     table = table.rows(0, end)
 
@@ -83,18 +74,28 @@ def samples_in_columns(table: Table, samples: Sequence[int], missing: Sequence[s
     )
 
 
-def _without_sheet(table: Table, missing: Sequence[str]) -> Dataset:
-    samples = [j for j in range(1, len(table.names)) if table.holds_numbers(j, missing)]
+def _measured(table: Table, missing: Sequence[str]) -> list[bool]:
+    """Which columns could be samples."""
+    measured = [table.holds_numbers(j, missing) for j in range(len(table.names))]
     # Whole numbers in the first column are ids, as Entrez's are; fractions are measurements.
-    first = table.text(0, 100)
-    if table.holds_numbers(0, missing) and any(is_number(c) and not c.isdigit() for c in first):
-        samples.insert(0, 0)
+    measured[0] &= any(is_number(cell) and not cell.isdigit() for cell in table.text(0, 100))
+    return measured
+
+
+def _without_sheet(table: Table, missing: Sequence[str]) -> Dataset:
+    samples = np.flatnonzero(_measured(table, missing)).tolist()
+    names = [table.names[j] for j in samples]
+    if all(map(is_number, names)) and not all(map(str.isdigit, names)):
+        raise ValueError(
+            f"{table.path} starts with numbers ({listing(names, 3)}) where the sample ids should "
+            "be. Add a first row that names the columns."
+        )
     if not samples:
         raise ValueError(
             f"{table.path} has no column of numbers; its columns are {listing(table.names)}. "
             "The matrix needs a column of ids, then a column for each sample."
         )
-    return samples_in_columns(table, samples, missing)
+    return _samples_in_columns(table, samples, missing)
 
 
 def _samples_in_rows(table: Table, id_column: int, sheet: Sheet, missing: Sequence[str]) -> Dataset:
@@ -102,13 +103,14 @@ def _samples_in_rows(table: Table, id_column: int, sheet: Sheet, missing: Sequen
     join = sheet.join(table.path, ids, [True] * len(ids))
     variables, others = [], []
     for j, name in enumerate(table.names):
-        if j == id_column or not name:
+        if j == id_column or not (name or any(table.text(j))):
             continue
         # A variable that was never measured is still a variable.
-        if name not in sheet.frame and (table.holds_numbers(j, missing) or _is_void(table, j)):
+        numeric = table.holds_numbers(j, missing) or MISSING.issuperset(table.text(j))
+        if numeric and name and name not in sheet.frame:
             variables.append(j)
         else:
-            others.append(name)
+            others.append(name or f"column {j + 1}")
     if not variables:
         raise ValueError(
             f"{table.path} has a row per sample but no numeric column that the sample sheet "
@@ -129,8 +131,25 @@ def _samples_in_rows(table: Table, id_column: int, sheet: Sheet, missing: Sequen
     )
 
 
-def _is_void(table: Table, column: int) -> bool:
-    return MISSING.issuperset(table.text(column))
+def _variable_ids(table: Table, samples: Sequence[int]) -> tuple[list[str], list[int]]:
+    """The ids, and the columns that are neither ids, samples nor blank."""
+    others = sorted(set(range(len(table.names))) - set(samples))
+    others = [j for j in others if table.names[j] or any(table.text(j))]
+    if len(others) > 1 and not table.names[others[0]] and _counts_rows(table, others[0]):
+        others = others[1:]  # R and pandas number the rows when the ids are a column
+    id_column = next((j for j in others if j < samples[0]), None)
+    if id_column is None:
+        described = [j for j in others if not table.holds_numbers(j)]
+        id_column = min(described, key=lambda j: _unlike_ids(table, j), default=None)
+    if id_column is None:
+        return [str(row + 1) for row in range(len(table))], others
+    return table.text(id_column), [j for j in others if j != id_column]
+
+
+def _unlike_ids(table: Table, column: int) -> tuple[int, bool]:
+    """Rank the columns that follow the samples: ids are distinct, and have no spaces."""
+    cells = table.text(column, 1000)
+    return -len(set(cells)), any(" " in cell for cell in cells)
 
 
 def _counts_rows(table: Table, column: int) -> bool:

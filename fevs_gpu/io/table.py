@@ -27,7 +27,7 @@ class Table:
     path: Path
     names: Sequence[str]
     data: Any  # pyarrow.Table
-    lines: NDArray[np.intp] | None = None  # of each row in the file, where known
+    lines: NDArray[np.intp] | None = None  # of each row in the file; 0 where unknown
     decimal: str = "."
     preamble: Sequence[Sequence[str]] = ()  # the rows above the header
     notes: tuple[str, ...] = ()
@@ -57,7 +57,7 @@ class Table:
 
     def holds_numbers(self, column: int, missing: Sequence[str] = ()) -> bool:
         cells = self.data.column(column)
-        if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+        if _is_numeric(cells):
             return bool(cells.null_count < len(cells))
         if mostly_numbers(self.text(column, 20), missing):
             return True
@@ -71,34 +71,35 @@ class Table:
         dtype = np.float32 if all(cells.type == pa.float32() for cells in chosen) else np.float64
         require_memory((len(columns), len(self)), dtype, f"Reading {self.path}")
         values = np.empty((len(columns), len(self)), dtype)
+        # Neighbours of one type are converted together: a call per column is slow in wide tables.
         step = max(1, _CELLS_PER_TASK // len(self))
+        starts = [
+            j for j in range(len(chosen)) if j % step == 0 or chosen[j].type != chosen[j - 1].type
+        ]
 
-        def fill(start: int) -> None:
-            block = values[start : start + step]
+        def fill(start: int, stop: int) -> None:
+            cells = pa.chunked_array([chunk for c in chosen[start:stop] for chunk in c.chunks])
+            block = values[start:stop].reshape(-1)
             try:
-                block.ravel()[:] = self._convert(chosen[start : start + step], missing)
+                block[:] = (
+                    cells.to_numpy()
+                    if _is_numeric(cells)
+                    else parse_numbers(cells.cast(pa.string()), self.decimal, missing)
+                )
             except NotANumberError as error:
                 offset, row = divmod(error.index, len(self))
                 raise ValueError(f"{self._place(row, columns[start + offset])}: {error}") from None
             blank_markers(block, missing)
 
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            list(pool.map(fill, range(0, len(columns), step)))
+            list(pool.map(fill, starts, [*starts[1:], len(chosen)]))
         return values
 
-    def _convert(self, columns: Sequence[Any], missing: Sequence[str]) -> Any:
-        """Columns end to end as one vector: a call per column is too slow for wide tables."""
-        kinds = {cells.type for cells in columns}
-        if not all(pa.types.is_floating(kind) for kind in kinds) or len(kinds) > 1:
-            chunks = [chunk for cells in columns for chunk in self._as_typed(cells).chunks]
-            return parse_numbers(pa.chunked_array(chunks), self.decimal, missing)
-        return pa.chunked_array([chunk for cells in columns for chunk in cells.chunks]).to_numpy()
-
-    def _as_typed(self, cells: Any) -> Any:
-        if cells.type == pa.string():
-            return cells
-        return pc.replace_substring(cells.cast(pa.string()), ".", self.decimal)
-
     def _place(self, row: int, column: int) -> str:
-        where = f"data row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        line = 0 if self.lines is None else self.lines[row]
+        where = f"line {line}" if line else f"data row {row + 1}"
         return f"{self.path}, {where}, column {self.names[column]!r}"
+
+
+def _is_numeric(cells: Any) -> bool:
+    return bool(pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type))
