@@ -18,7 +18,7 @@ def read_h5ad(
     path: Path, sheet: Sheet | None, layer: str | None, missing: Sequence[str]
 ) -> Dataset:
     """Read one matrix with `obs` and `var`; the file's other layers and graphs stay on disk."""
-    import h5py  # type: ignore[import-untyped, unused-ignore]
+    import h5py
     from anndata.io import read_elem
 
     try:

@@ -1,0 +1,140 @@
+"""From a job to its results, with one pass for both methods."""
+
+import warnings
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from fevs_gpu import checks
+from fevs_gpu.backend import Array
+from fevs_gpu.engine.extremes import OrderStatistics
+from fevs_gpu.engine.histograms import Histograms
+from fevs_gpu.job import Job, Run
+from fevs_gpu.methods import caveats, comparators, elf, fevs
+from fevs_gpu.methods.bins import Binned, choose_bins
+from fevs_gpu.methods.envelope import envelope
+from fevs_gpu.methods.filters import Filters
+from fevs_gpu.results import Analysis, ElfResult, FevsResult
+
+_SIDES = {"two-sided": 0, "less": -1, "greater": 1}
+
+
+@dataclass(frozen=True, eq=False)
+class FevsOptions:
+    control: fevs.Control
+    alternative: str
+    filter: Any
+    floor: int
+
+    def __post_init__(self) -> None:
+        checks.choice("alternative", self.alternative, _SIDES)
+        checks.integer("floor", self.floor, 1)
+
+
+def run_fevs(job: Job, options: FevsOptions) -> FevsResult:
+    filters, side = _check_fevs(job, options)
+    with job.start(side, filters.summaries, tallies=False) as run:
+        return _fevs(run, options, filters, lambda reducer: run.reduce(reducer, None).extremes)
+
+
+def run_elf(job: Job, options: elf.ElfOptions) -> ElfResult:
+    _check_elf(job, options)
+    with job.start(0, (), tallies=True) as run:
+        bins = choose_bins(job.model, run.survey, options.bin_width)
+        return _elf(run, options, bins, run.reduce(None, bins).histograms)
+
+
+def run_both(job: Job, fevs_options: FevsOptions, elf_options: elf.ElfOptions) -> Analysis:
+    filters, side = _check_fevs(job, fevs_options)
+    _check_elf(job, elf_options)
+    with job.start(side, filters.summaries, tallies=True) as run:
+        bins = choose_bins(job.model, run.survey, elf_options.bin_width)
+        histograms: list[Array] = []
+
+        def reduce(reducer: OrderStatistics) -> Array:
+            # In the rare case that FEVS looks further with a second pass, the first has the tally.
+            reduced = run.reduce(reducer, None if histograms else bins)
+            histograms.append(reduced.histograms)
+            return reduced.extremes
+
+        selected = _fevs(run, fevs_options, filters, reduce)
+        return Analysis(selected, _elf(run, elf_options, bins, histograms[0]))
+
+
+def _check_fevs(job: Job, options: FevsOptions) -> tuple[Filters, int]:
+    side = _SIDES[options.alternative]
+    if side and not job.model.law.signed:
+        raise ValueError(
+            f"alternative={options.alternative!r} needs a statistic with a sign, and the "
+            f"{job.model.description.test} has none"
+        )
+    job.require_room(16 * (min(options.control.u, job.matrix.k) + 1))
+    return Filters(options.filter, options.floor, job.matrix), side
+
+
+def _check_elf(job: Job, options: elf.ElfOptions) -> None:
+    if options.components == 2 and not job.model.law.signed:
+        raise ValueError(
+            "components=2 models a lopsided null, which needs a statistic with a sign, and the "
+            f"{job.model.description.test} has none"
+        )
+    job.require_room(14 * int(16 / options.bin_width))
+
+
+def _shared(run: Run, *notes: str) -> dict[str, Any]:
+    """Return the fields that both results have."""
+    job = run.job
+    return {
+        "statistic": run.survey.statistic,
+        "effect": run.survey.effect,
+        "reason_code": run.survey.reason,
+        "ids": job.matrix.ids,
+        "design": job.model.description,
+        "n_permutations": job.labellings.count,
+        "exact": job.labellings.exact,
+        "seed": job.seed,
+        "backend": run.backend,
+        "caveats": tuple(filter(None, notes)),
+    }
+
+
+def _fevs(run: Run, options: FevsOptions, filters: Filters, reduce: fevs.Reduce) -> FevsResult:
+    job, survey, control = run.job, run.survey, options.control
+    selection = fevs.select(survey, filters.weights(survey), control, reduce, job.labellings.count)
+    unreachable = caveats.unreachable_alpha(job.model, job.labellings, survey.side, control.alpha)
+    if unreachable:
+        warnings.warn(unreachable, UserWarning, stacklevel=4)
+    return FevsResult(
+        **_shared(run, unreachable, caveats.unequal_spreads(run.workers, job.model, survey)),
+        **selection._asdict(),
+        **asdict(control),
+        pvalue=np.exp(survey.log_p),
+        selected=selection.adjusted_pvalue <= control.alpha,
+        alternative=options.alternative,
+        filter=filters.description,
+        floor=options.floor,
+    )
+
+
+def _elf(run: Run, options: elf.ElfOptions, bins: Histograms, histograms: Array) -> ElfResult:
+    binned = Binned(run.job.model, run.survey, bins, histograms)
+    fit = elf.fit(binned, options)
+    upper, envelope_reason = envelope(binned, options.confidence, run.job.seed)
+    return ElfResult(
+        **_shared(run, *fit.caveats),
+        **vars(fit.estimate),
+        **asdict(options),
+        z=binned.z,
+        fdp_upper=upper,
+        envelope_reason=envelope_reason,
+        b=fit.b,
+        singular_values=fit.singular_values,
+        singular_vectors=fit.singular_vectors,
+        bin_centres=binned.centres,
+        observed_counts=binned.observed,
+        permuted_counts=binned.permuted,
+        mean_counts=binned.mean,
+        standard=comparators.standard(binned),
+        efron=comparators.efron(binned),
+    )

@@ -1,0 +1,130 @@
+"""Null distributions: from a correlation r to a statistic and its log p-value.
+
+With one design term r is signed; with more it is the multiple correlation. Everything is on the
+log scale, so that p-values which underflow keep their order.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from fevs_gpu.backend import Array, Backend
+
+_UNDERFLOW = 1e-290
+
+
+@dataclass(frozen=True)
+class Law(ABC):
+    """The distribution of r under the null hypothesis, given each variable's `df`."""
+
+    terms: int
+
+    curvature: ClassVar[float]
+    """A signed statistic is ``r · sqrt(df / (1 − curvature · r²))``."""
+
+    @property
+    def signed(self) -> bool:
+        return self.terms == 1
+
+    @property
+    @abstractmethod
+    def symbol(self) -> str:
+        """The statistic's usual name."""
+
+    @abstractmethod
+    def statistic(self, be: Backend, r: Array, df: Array) -> Array:
+        """Return the statistic as users know it."""
+
+    @abstractmethod
+    def to_normal_scale(self, be: Backend, r: Array, df: Array) -> Array:
+        """Return a cheap, increasing function of r ≥ 0 that tracks its normal score."""
+
+    @abstractmethod
+    def from_normal_scale(self, be: Backend, y: Array, df: Array) -> Array:
+        """Invert `to_normal_scale`."""
+
+    @abstractmethod
+    def _log_tail(self, be: Backend, r: Array, df: Array, satterthwaite: Array | None) -> Array:
+        """Return log P(|r*| ≥ r), for r ≥ 0."""
+
+    def log_p(
+        self, be: Backend, r: Array, df: Array, side: int, satterthwaite: Array | None = None
+    ) -> Array:
+        """Return the log p-value of r, which `oriented` has turned so that large is extreme.
+
+        `satterthwaite` replaces the degrees of freedom of a t statistic, as Welch's test does.
+        """
+        xp = be.xp
+        log_tail = self._log_tail(be, abs(r), df, satterthwaite)
+        if side == 0:
+            return xp.where(r > 0, log_tail, 0.0)
+        return xp.where(r > 0, log_tail - math.log(2), xp.log1p(-xp.exp(log_tail) / 2))
+
+
+def oriented(r: Array, side: int) -> Array:
+    """Return r for the alternative "greater" (side +1), −r for "less" (−1), or else |r|."""
+    return r * side if side else abs(r)
+
+
+class Beta(Law):
+    """Student's t and Fisher's F: r² is Beta(terms / 2, df / 2)."""
+
+    curvature = 1.0
+
+    @property
+    def symbol(self) -> str:
+        return "t" if self.signed else "F"
+
+    def statistic(self, be: Backend, r: Array, df: Array) -> Array:
+        t = r * be.xp.sqrt(df / be.xp.maximum((1 - r) * (1 + r), 0))
+        return t if self.signed else t * t / self.terms
+
+    def to_normal_scale(self, be: Backend, r: Array, df: Array) -> Array:
+        return be.xp.sqrt(be.xp.log1p(-be.xp.minimum(r * r, 1)) * -df)
+
+    def from_normal_scale(self, be: Backend, y: Array, df: Array) -> Array:
+        return be.xp.sqrt(-be.xp.expm1(-y * y / df))
+
+    def _log_tail(self, be: Backend, r: Array, df: Array, satterthwaite: Array | None) -> Array:
+        xp, special = be.xp, be.special
+        x = xp.maximum((1 - r) * (1 + r), 0)
+        if satterthwaite is not None:
+            x, df = satterthwaite * x / (satterthwaite * x + df * r * r), satterthwaite
+        a, b = df / 2, self.terms / 2
+        p = special.betainc(a, b, x)
+        underflows = p < _UNDERFLOW
+        if not underflows.any():
+            return xp.log(p)
+        # The first convergent of the continued fraction: good to six digits of p this far out.
+        log_beta = special.gammaln(a) + math.lgamma(b) - special.gammaln(a + b)
+        far = a * xp.log(x) + b * xp.log1p(-x) - log_beta - xp.log(a - a * x * (a + b) / (a + 1))
+        return xp.where(underflows, far, xp.log(p))
+
+
+class ChiSquare(Law):
+    """Rank and score tests: df · r² is χ² on `terms` degrees of freedom."""
+
+    curvature = 0.0
+
+    @property
+    def symbol(self) -> str:
+        return "z" if self.signed else "χ²"
+
+    def statistic(self, be: Backend, r: Array, df: Array) -> Array:
+        return r * be.xp.sqrt(df) if self.signed else r * r * df
+
+    def to_normal_scale(self, be: Backend, r: Array, df: Array) -> Array:
+        return r * be.xp.sqrt(df)
+
+    def from_normal_scale(self, be: Backend, y: Array, df: Array) -> Array:
+        return y / be.xp.sqrt(df)
+
+    def _log_tail(self, be: Backend, r: Array, df: Array, satterthwaite: Array | None) -> Array:
+        xp = be.xp
+        if self.signed:
+            return be.special.log_ndtr(-r * xp.sqrt(df)) + math.log(2)
+        a, x = self.terms / 2, df * r * r / 2
+        p = be.special.gammaincc(a, x)
+        far = a * xp.log(x) - x - math.lgamma(a) - xp.log(x + 1 - a)  # the first convergent
+        return xp.where(p < _UNDERFLOW, far, xp.log(p))

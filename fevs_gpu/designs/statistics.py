@@ -1,0 +1,125 @@
+"""The statistics. Each says how it differs from the least-squares t or F."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from fevs_gpu.backend import Array
+from fevs_gpu.designs.forms import Form, GroupSums, Projection, Refit
+from fevs_gpu.designs.laws import Beta, ChiSquare, Law
+from fevs_gpu.designs.layout import Layout
+from fevs_gpu.designs.prior import fit_prior
+from fevs_gpu.designs.welch import WelchForm
+
+
+class LeastSquares:
+    """The t or F of a linear model."""
+
+    titles: ClassVar[tuple[str, ...]] = ("t test", "F test")
+    """Its name with one term and, if it can take them, with several."""
+    adjusts_for: ClassVar[tuple[str, ...]] = ("blocks", "covariates")
+    law: ClassVar[type[Law]] = Beta
+    ranked: ClassVar[bool] = False
+    least_group: ClassVar[int] = 1
+    pools: ClassVar[bool] = True
+    """Whether it takes all groups to have one spread."""
+
+    def df(self, count: Array, rank: Array, terms: int) -> Array:
+        """Return the law's parameter, from the available cases and the nuisance's rank there."""
+        return count - rank - terms
+
+    def form(self, layout: Layout, missing: int) -> Form:
+        """Return the formula for variables with so many missing values."""
+        if not missing:
+            return Projection(layout)
+        if layout.group_sizes is not None and layout.nuisance.rank == 1:
+            return GroupSums(layout)
+        # Rounding up to a power of two keeps the distinct forms few.
+        return Refit(layout, min(1 << (missing - 1).bit_length(), layout.nuisance.n_blocks))
+
+    def moderate(self, log_squares: Array, df: Array) -> tuple[Array | float, float]:
+        """Return a factor on each variable's r, and degrees of freedom to add.
+
+        The arguments are all variables' log sums of squares and their degrees of freedom, with
+        the nuisance removed. Both are blind to the labels.
+        """
+        return 1.0, 0.0
+
+    def effect(self, coefficients: Array, r: Array) -> Array:
+        """Return the effect, from the (k, q) least-squares coefficients of the terms and r."""
+        if coefficients.shape[1] == 1:
+            return coefficients[:, 0]
+        return coefficients.max(axis=1, initial=0) - coefficients.min(axis=1, initial=0)
+
+
+class Moderated(LeastSquares):
+    """The variance is (d0·s0² + d·s²) / (d0 + d), which is the same as shrinking r."""
+
+    titles = ("moderated t test", "moderated F test")
+
+    def moderate(self, log_squares: Array, df: Array) -> tuple[Array | float, float]:
+        d0, log_s0_squared = fit_prior(log_squares - np.log(df), df)
+        log_total = np.logaddexp(log_squares, np.log(d0) + log_s0_squared)
+        return np.exp((log_squares - log_total) / 2), d0
+
+
+class Welch(LeastSquares):
+    titles = ("Welch's t test",)
+    adjusts_for = ()
+    least_group = 2
+    pools = False
+
+    def form(self, layout: Layout, missing: int) -> Form:
+        few = layout.most_missing // 4  # a form of their own gives these a tighter screen
+        return WelchForm(layout, next(m for m in (0, few, layout.most_missing) if missing <= m))
+
+
+class Wilcoxon(LeastSquares):
+    titles = ("Wilcoxon test", "Kruskal–Wallis test")
+    adjusts_for = ("blocks",)
+    law = ChiSquare
+    ranked = True
+
+    def df(self, count: Array, rank: Array, terms: int) -> Array:
+        return count - rank
+
+
+class Logistic(LeastSquares):
+    titles = ("logistic score test",)
+    adjusts_for = ()
+    law = ChiSquare
+
+    def df(self, count: Array, rank: Array, terms: int) -> Array:
+        return count
+
+
+class Pearson(LeastSquares):
+    titles = ("t test of the slope",)
+
+
+class Spearman(LeastSquares):
+    titles = ("Spearman's rank correlation test",)
+    adjusts_for = ("blocks",)
+    ranked = True
+
+
+class LogRank(LeastSquares):
+    titles = ("linear rank test with log-rank scores",)
+    adjusts_for = ("blocks",)
+    law = ChiSquare
+
+    def df(self, count: Array, rank: Array, terms: int) -> Array:
+        return count - rank
+
+    def effect(self, coefficients: Array, r: Array) -> Array:
+        return r
+
+
+GROUP_STATISTICS: dict[str, type[LeastSquares]] = {
+    "t": LeastSquares,
+    "welch": Welch,
+    "moderated": Moderated,
+    "wilcoxon": Wilcoxon,
+    "logistic": Logistic,
+}
+REGRESSION_STATISTICS: dict[str, type[LeastSquares]] = {"pearson": Pearson, "spearman": Spearman}

@@ -1,0 +1,131 @@
+"""The pass: every labelling over every variable, a tile at a time, never k × B at once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fevs_gpu.backend import Array, Screen
+from fevs_gpu.designs.labellings import Labellings
+from fevs_gpu.designs.model import Model
+from fevs_gpu.engine.extremes import OrderStatistics
+from fevs_gpu.engine.histograms import Histograms
+from fevs_gpu.engine.search import Search, Shortlist, Threshold
+from fevs_gpu.engine.slab import Slab
+from fevs_gpu.engine.survey import Survey
+from fevs_gpu.engine.workers import Workers, split
+
+_PILOT = 128  # labellings
+
+Progress = Callable[[float], None]
+"""Is told each further share of the pass that is done."""
+
+
+class Reduced(NamedTuple):
+    """The result of each reducer that a pass had."""
+
+    extremes: Array | None
+    histograms: Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """All that a worker needs besides the matrix."""
+
+    model: Model
+    survey: Survey
+    labellings: Labellings
+    extremes: OrderStatistics | None
+    histograms: Histograms | None
+
+    def run(self, workers: Workers, numbers: range, progress: Progress) -> Reduced:
+        """Reduce the labellings with the given `numbers`."""
+        return workers.shrinking(lambda: _Scan(self, workers, numbers, progress).run())
+
+    def merge(self, parts: Sequence[Reduced]) -> Reduced:
+        """Join the results of consecutive runs of labellings."""
+        extremes, histograms = zip(*parts, strict=True)
+        return Reduced(
+            self.extremes and self.extremes.merge(extremes),
+            self.histograms and self.histograms.merge(histograms),
+        )
+
+
+class _Scan:
+    """One attempt at a pass. Threads take chunks of labellings, and so share no result."""
+
+    def __init__(self, task: Pass, workers: Workers, numbers: range, progress: Progress) -> None:
+        self.task, self.workers, self.numbers, self.progress = task, workers, numbers, progress
+        be, self.needed = workers.be, task.survey.tested
+        self.search = Search(be, task.extremes, len(numbers)) if task.extremes else None
+        self.counts: Array = None
+        if task.histograms is not None:
+            self.counts = be.xp.zeros((len(numbers), task.histograms.bins), dtype=np.int32)
+        elif task.extremes is not None:
+            self.needed = self.needed & np.isfinite(task.extremes.log_weight)
+        self.share = 1 / (max(int(self.needed.sum()), 1) * len(numbers))
+
+    def run(self) -> Reduced:
+        task, workers, be = self.task, self.workers, self.workers.be
+        for form, variables in task.model.forms(task.survey.missing, self.needed):
+            plan = workers.plan(form, len(variables), len(self.numbers))
+            for part in split(variables, plan.slab):
+                self._scan(
+                    Slab(workers, task.model, task.survey, form, plan, part, len(self.numbers))
+                )
+        search = self.search
+        return Reduced(
+            search and search.reducer.result(be.download(search.best), search.notes),
+            None if self.counts is None else be.download(self.counts),
+        )
+
+    def _scan(self, slab: Slab) -> None:
+        rows = np.arange(len(self.numbers))
+        self.gain = self.task.histograms and self.task.histograms.gain(slab)
+        if self.search is None:
+            self._round(slab, rows, None, first=True)
+            return
+        threshold = self.search.enter(slab)
+        if len(rows) >= 8 * _PILOT:
+            self._settle(self.search, rows[:_PILOT], self.search.looser(threshold))
+            threshold, rows = self.search.cheapest(_PILOT), rows[_PILOT:]
+        self._settle(self.search, rows, threshold)
+        self.search.leave()
+
+    def _settle(self, search: Search, rows: Array, threshold: Threshold) -> None:
+        rows = self._round(search.slab, rows, threshold, first=True)
+        while len(rows):
+            threshold = search.looser(threshold)
+            rows = self._round(search.slab, rows, threshold, first=False)
+
+    def _round(self, slab: Slab, rows: Array, threshold: Threshold | None, *, first: bool) -> Array:
+        """Scan some labellings, and return those left unsettled. Only a `first` scan is tallied."""
+        threads = min(slab.plan.threads, -(-len(rows) // 32))
+        chunks = split(rows, slab.plan.chunk, threads)
+        return np.concatenate(
+            self.workers.map(lambda own: self._chunk(slab, own, threshold, first), chunks, threads)
+        )
+
+    def _chunk(self, slab: Slab, rows: Array, threshold: Threshold | None, first: bool) -> Array:
+        be, histograms = slab.be, self.task.histograms
+        vectors = slab.form.vectors(be, self.task.labellings.make(be, rows + self.numbers.start))
+        rough = [vector.astype(slab.dtype, copy=False) for vector in vectors]
+        shortlist = Shortlist(self.search, rows, vectors) if self.search else None
+        screen = tally = None
+        width = max(slab.plan.tile // len(rows), 1)
+        for start in range(0, len(slab), width):
+            self.workers.check()
+            columns = slice(start, start + width)
+            tile = slab.tile(rough, columns)
+            if threshold is not None:
+                screen = Screen(threshold.cutoffs[columns], slab.side)
+            if histograms is not None and first:  # the rows of a first scan are consecutive
+                counts = self.counts[int(rows[0]) : int(rows[-1]) + 1]
+                tally = histograms.tally(slab, tile, columns, self.gain, counts)
+            for index, r in be.sweep(tile, screen, tally, slab.plan.hits):
+                assert shortlist is not None
+                shortlist.add(index // tile.shape[1], index % tile.shape[1] + start, r)
+            if first:
+                self.progress(tile.size * self.share)
+        return shortlist.close(threshold) if shortlist and threshold else rows[:0]

@@ -1,0 +1,147 @@
+"""Where a job runs: a back end, its memory and its threads."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fevs_gpu.backend import Array, Backend
+from fevs_gpu.designs.forms import Form
+from fevs_gpu.engine.matrix import Matrix
+from fevs_gpu.engine.plan import Plan, TooLittleMemoryError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class _Stopped(Exception):
+    """Ends a task whose result nobody waits for any more."""
+
+
+def available_cores() -> int:
+    """Return how many cores this process may use, which a scheduler such as Slurm restricts."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def split(items: Array, most: int, multiple: int = 1) -> list[Array]:
+    """Cut `items` into even parts of at most `most`, and a multiple of `multiple` parts."""
+    total = len(items)
+    parts = min(-(-total // (most * multiple)) * multiple, total)
+    return [items[total * i // parts : total * (i + 1) // parts] for i in range(parts)]
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any run in the process has threads of its own."""
+
+    def __init__(self) -> None:
+        from threadpoolctl import ThreadpoolController
+
+        self._controller = ThreadpoolController()
+        self._lock = threading.Lock()
+        self._runs = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._runs:
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._runs += 1
+
+    def __exit__(self, *_: Any) -> None:
+        with self._lock:
+            self._runs -= 1
+            if not self._runs:
+                self._limit.restore_original_limits()
+
+
+serial_blas = cache(_SerialBlas)
+
+
+class Workers:
+    """A matrix on a back end, and the means to work on it. Open one with `Workers.open`."""
+
+    def __init__(self, be: Backend, matrix: Matrix, memory: float | None, threads: int) -> None:
+        self.be = be
+        self.threads = threads if be.on_host else 1
+        room = int(be.free_memory() * (0.5 if be.on_host else 0.8))
+        self.memory = room if memory is None else min(int(memory), room)
+        self._source = self.matrix = matrix
+        self._pool: ThreadPoolExecutor | None = None
+        self._stop = threading.Event()
+
+    @classmethod
+    @contextmanager
+    def open(
+        cls, be: Backend, matrix: Matrix, memory: float | None, threads: int
+    ) -> Iterator["Workers"]:
+        workers = cls(be, matrix, memory, threads)
+        with ExitStack() as stack:
+            stack.enter_context(serial_blas())
+            stack.enter_context(np.errstate(all="ignore"))
+            if workers.threads > 1:
+                workers._pool = stack.enter_context(ThreadPoolExecutor(workers.threads))
+            workers.shrinking(workers._place)
+            yield workers
+
+    def _place(self) -> None:
+        self.matrix, taken = self._source.placed(self.be, self.memory // 2)
+        self.memory -= taken
+
+    def plan(self, form: Form, variables: int, labellings: int) -> Plan:
+        return Plan.fit(self.be, form, variables, labellings, self.memory, self.threads)
+
+    def shrinking(self, work: Callable[[], R]) -> R:
+        """Do `work`, which must plan afresh, with half the memory each time that it runs out."""
+        failures = 0
+        while True:
+            try:
+                return work()
+            except MemoryError:
+                failures += 1
+            except TooLittleMemoryError as error:
+                if failures:
+                    raise MemoryError(f"out of memory even with the least tiles: {error}") from None
+                raise
+            self.memory = min(self.memory, self.be.free_memory()) // 2
+            if failures == 3 and not self.be.on_host:
+                self.matrix = self._source  # stream it, and use its room
+
+    def check(self) -> None:
+        """Called by long tasks between tiles, so that Ctrl-C or an error ends them at once."""
+        if self._stop.is_set():
+            raise _Stopped
+
+    def map(self, task: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
+        """Return ``task(item)`` for each item, from at most `threads` threads."""
+        if self._pool is None or min(threads, len(items)) <= 1:
+            return [task(item) for item in items]
+        queue, results, errors = iter(list(enumerate(items))), {}, []
+
+        def drain() -> None:
+            try:
+                with np.errstate(all="ignore"):
+                    for position, item in queue:
+                        self.check()
+                        results[position] = task(item)
+            except BaseException as error:
+                errors.append(error)
+                self._stop.set()
+
+        self._stop.clear()
+        helpers = [self._pool.submit(drain) for _ in range(min(threads, len(items)) - 1)]
+        try:
+            drain()  # this thread works too, and so is awake to signals
+            for helper in helpers:
+                helper.result()
+        except BaseException:
+            self._stop.set()
+            raise
+        if errors:
+            raise next((e for e in errors if isinstance(e, KeyboardInterrupt)), errors[0])
+        return [results[position] for position in range(len(items))]

@@ -1,0 +1,1 @@
+"""FEVS, ELF and their comparators: host code on the engine's results."""

@@ -1,0 +1,138 @@
+"""The estimated latent false discovery rate (Pawitan, Calza and Ploner 2006).
+
+The observed histogram is modelled as f = π0·(φ0 + b·φ1) + (1 − π0)·f1, where φ0 is the mean of the
+permutations' histograms and φ1 is the main way in which they vary: correlation makes all null
+statistics wide or narrow together.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fevs_gpu import checks
+from fevs_gpu.backend import Array
+from fevs_gpu.methods.bins import Binned, Estimate, smooth
+
+LEAST_VARIABLES = 100
+LEAST_LABELLINGS = 19
+_LEAST_PI0 = 0.1
+_NEIGHBOURS = 20
+_VECTOR_SMOOTHING, _RESIDUAL_SMOOTHING = 0.15, 0.3  # SDs, on the scale of z
+
+
+@dataclass(frozen=True)
+class ElfOptions:
+    null: str
+    components: int
+    bin_width: float
+    confidence: float
+
+    def __post_init__(self) -> None:
+        checks.choice("null", self.null, ("conditional", "linear", "normal"))
+        checks.integer("components", self.components, 1, 2)
+        checks.number("bin_width", self.bin_width, 0.02, 0.5, closed=True)
+        checks.number("confidence", self.confidence, 0, 1)
+        if self.null == "normal" and self.components == 2:
+            raise ValueError("null='normal' has only a width, and cannot take components=2")
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """ELF's estimate, and the decomposition behind it."""
+
+    estimate: Estimate
+    b: float
+    singular_values: Array
+    singular_vectors: Array
+    caveats: tuple[str, ...] = ()
+
+
+def fit(binned: Binned, options: ElfOptions) -> Fit:
+    """Estimate the null counts that the data at hand have, and from them the FDP."""
+    values, vectors = _decompose(binned, options.components)
+    count = len(binned.permuted)
+
+    def failure(reason: str) -> Fit:
+        return Fit(binned.no_estimate(reason), math.nan, values, vectors.T)
+
+    if binned.k < LEAST_VARIABLES:
+        return failure(f"a histogram needs {LEAST_VARIABLES} tested variables, not {binned.k}")
+    if count < LEAST_LABELLINGS:
+        return failure(f"the null needs {LEAST_LABELLINGS} other labellings, not {count}")
+    pi0, score = _regress(binned, vectors)
+    if pi0 < _LEAST_PI0:
+        return failure("too little of the histogram looks like the null to fit its width")
+
+    b = float(score[0] / (binned.k * binned.width))
+    scores = _project(binned, vectors)
+    caveats = []
+    if not scores[:, 0].min() <= score[0] <= scores[:, 0].max():
+        side = "wider" if score[0] > 0 else "narrower"
+        caveats.append(
+            f"The fitted null is {side} than that of any permutation, so ELF's estimates are rough."
+        )
+    if options.null == "linear":
+        null = np.maximum(binned.mean + vectors @ score, 0)
+    elif options.null == "normal":
+        # φ1 has unit length over the bins, so b's scale depends on their width.
+        sd = 1 + b * math.sqrt(binned.width / 0.1 / 2)
+        if sd <= 0:
+            return failure(f"b = {b:.2f} gives the normal approximation no width")
+        if abs(b) >= 0.2:
+            caveats.append(f"The normal approximation is for |b| < 0.2, and b is {b:.2f}.")
+        null = binned.normal_counts(0, sd)
+    else:
+        null = _conditional(binned, scores, score)
+        if count < 999:
+            caveats.append(f"The conditional null needs thousands of permutations, not {count}.")
+    return Fit(binned.estimate(pi0 * null, pi0), b, values, vectors.T, tuple(caveats))
+
+
+def _blocks(binned: Binned) -> list[Array]:
+    """Cut the permutations' histograms into parts small enough to copy as floats."""
+    return np.array_split(binned.permuted, -(-binned.permuted.size // (1 << 17)))
+
+
+def _decompose(binned: Binned, components: int) -> tuple[Array, Array]:
+    """Return the centred histograms' singular values, and (bins, components) smoothed vectors."""
+    used = np.flatnonzero(binned.mean)
+    scatter = np.zeros((len(used), len(used)))
+    for block in _blocks(binned):
+        centred = block.take(used, axis=1) - binned.mean[used]
+        scatter += centred.T @ centred
+    squares, directions = np.linalg.eigh(scatter)
+    values = np.sqrt(np.maximum(squares[::-1][: len(binned.permuted)], 0))
+
+    vectors = np.zeros((len(binned.mean), components))
+    vectors[used, : min(components, len(used))] = directions[:, ::-1][:, :components]
+    vectors = smooth(vectors, _VECTOR_SMOOTHING / binned.width)
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=0), 1e-300)
+    # A positive score means a wider null on the first, and a shift to the right on the second.
+    signs = np.array([-vectors[binned.half, 0], vectors[:, -1] @ binned.centres])
+    return values, vectors * np.where(signs[:components] < 0, -1, 1)
+
+
+def _regress(binned: Binned, vectors: Array) -> tuple[float, Array]:
+    """Return π0 and the data's score on each vector, by the paper's two regressions."""
+    y, predictors = binned.observed, np.column_stack([binned.mean, vectors])
+    residuals = y - predictors @ np.linalg.lstsq(predictors, y)[0]
+    f1 = np.maximum(smooth(residuals, _RESIDUAL_SMOOTHING / binned.width), 0)
+    beta = np.linalg.lstsq(np.column_stack([predictors, f1]), y)[0]
+    return min(float(beta[0]), 1.0), beta[1:-1] / max(beta[0], _LEAST_PI0)
+
+
+def _project(binned: Binned, vectors: Array) -> Array:
+    """Return each permutation's (B, components) scores."""
+    return np.concatenate([block @ vectors for block in _blocks(binned)]) - binned.mean @ vectors
+
+
+def _conditional(binned: Binned, scores: Array, score: Array) -> Array:
+    """Average the histograms of the permutations that score near `score`.
+
+    Unlike ȳ + s·u1, real histograms have the right far tails.
+    """
+    distance = np.linalg.norm((scores - score) / np.maximum(scores.std(axis=0), 1e-9), axis=1)
+    nearest = min(_NEIGHBOURS, len(distance)) - 1
+    weights = np.exp(-0.5 * (distance / max(0.25, np.partition(distance, nearest)[nearest])) ** 2)
+    return np.einsum("b,bj->j", weights / weights.sum(), binned.permuted)

@@ -1,0 +1,177 @@
+"""Filters, and the weights that they give (Lusa, Korn and McShane 2008, section 2)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fevs_gpu import checks
+from fevs_gpu.backend import Array
+from fevs_gpu.designs.model import EPS, Centred
+from fevs_gpu.designs.samples import aligned, to_host
+from fevs_gpu.engine.matrix import Matrix
+from fevs_gpu.engine.survey import Summary, Survey
+
+
+def _percentile_range(percent: int, data: Centred) -> Array:
+    """Return percentile 100 − `percent` minus percentile `percent`, by R's type 2."""
+    xp, cases = data.cases.be.xp, data.cases
+    values, count = data.residuals, cases.count
+    if not cases.nuisance.centred:
+        # With their negatives the values are symmetric, so the sizes give the same range.
+        values, percent = abs(values), 2 * percent
+    if cases.mask is not None:
+        values, count = xp.where(cases.mask > 0, values, xp.inf), count.astype(np.int64)
+    values = xp.sort(values, axis=1)
+    rows = slice(None) if cases.mask is None else xp.arange(len(values))
+
+    def percentile(at: int) -> Array:
+        below, above = (count * at - 1) // 100, count * at // 100
+        return (values[rows, below + (at == 0)] + values[rows, above - (at == 100)]) / 2
+
+    upper = percentile(100 - percent)
+    return (upper - percentile(percent) if cases.nuisance.centred else 2 * upper) * data.scale
+
+
+def _standard_deviation(data: Centred) -> Array:
+    """Ranks the variables as their variance does, in the units that ties are judged in."""
+    cases = data.cases
+    df = cases.count - (1 if cases.nuisance.centred else 0.5)  # there, 2n values and twice the sum
+    return cases.be.xp.sqrt(data.squares / df) * data.scale
+
+
+SCORES: dict[str, Summary] = {
+    "iqr": partial(_percentile_range, 25),
+    "variance": _standard_deviation,
+    "range90": partial(_percentile_range, 5),
+    "range": partial(_percentile_range, 0),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Top:
+    """A fixed filter that keeps the highest-scoring variables.
+
+    Parameters
+    ----------
+    fraction
+        The share of the tested variables to keep, rounded up, with any that tie with the last.
+    by
+        The name of a filter score, or a vector of your own.
+    """
+
+    fraction: float
+    by: Any = "iqr"
+
+    def __post_init__(self) -> None:
+        if checks.number("fraction", self.fraction, 0, 1, closed=True) == 0:
+            raise ValueError("fraction must be above 0: it is the share of variables kept")
+
+
+def exact_fraction(value: float) -> Fraction:
+    """Return the fraction that a float stands for, so that 100 × 0.29 is 29."""
+    return Fraction(float(value)).limit_denominator(10**7)
+
+
+def _count_at_least(scores: Array, tolerance: Array) -> Array:
+    """Count for each score those at least as large. Scores tie when their tolerances touch."""
+    order = np.argsort(-scores)
+    low, high = (scores - tolerance)[order], (scores + tolerance)[order]
+    counts = np.empty(len(scores))
+    counts[order] = tie_ends(-high, -low)
+    return counts
+
+
+def tie_ends(low: Array, high: Array) -> Array:
+    """Return, for intervals in rising order, where the run of overlapping ones ends (from 1)."""
+    apart = np.maximum.accumulate(high)[:-1] < np.minimum.accumulate(low[::-1])[-2::-1]
+    ends = np.flatnonzero(np.append(apart, True)) + 1
+    return np.repeat(ends, np.diff(ends, prepend=0))
+
+
+class Filters:
+    """The user's `filter`, checked against a matrix.
+
+    Attributes
+    ----------
+    summaries
+        The scores that the survey must compute.
+    description
+        In words.
+    """
+
+    def __init__(self, given: Any, floor: int, matrix: Matrix) -> None:
+        self._floor, self._matrix = floor, matrix
+        self._names: list[str] = []
+        several = isinstance(given, list | tuple) and not (
+            given and all(isinstance(item, int | float | np.number | np.bool_) for item in given)
+        )
+        if several and not given:
+            raise ValueError("filter must not be an empty list; None means no filter")
+        words, self._weighers = zip(*map(self._parse, given if several else [given]), strict=True)
+        self.description = ", ".join(words)
+        self.summaries = [SCORES[name] for name in self._names]
+
+    def weights(self, survey: Survey) -> Array:
+        """Return each tested variable's smallest weight, or infinity if no filter keeps it."""
+        return np.min([weigh(survey) for weigh in self._weighers], axis=0)
+
+    def _parse(self, one: Any) -> tuple[str, Callable[[Survey], Array]]:
+        if one is None:
+            return "none", lambda survey: _fixed(survey.tested[survey.tested])
+        if isinstance(one, Top):
+            by, rank = self._ranking(one.by)
+            share = exact_fraction(one.fraction)
+
+            def top(survey: Survey) -> Array:
+                counts = rank(survey)
+                wanted = max(-(-len(counts) * share.numerator // share.denominator), 1)
+                return _fixed(counts <= counts[counts >= wanted].min())
+
+            return f"top {100 * one.fraction:g}% by {by}", top
+        if not isinstance(one, str) and (mask := self._vector(one)).dtype == bool:
+            return "own mask", lambda survey: _fixed(mask[survey.tested])
+        by, rank = self._ranking(one)
+        return by, lambda survey: np.maximum(c := rank(survey), min(self._floor, len(c)))
+
+    def _ranking(self, by: Any) -> tuple[str, Callable[[Survey], Array]]:
+        if isinstance(by, str):
+            checks.choice("filter", by, SCORES)
+            if by not in self._names:
+                self._names.append(by)
+            row = self._names.index(by)
+            return by, lambda survey: _count_at_least(
+                survey.summaries[row, survey.tested], 4 * EPS * survey.magnitude[survey.tested]
+            )
+        scores = self._vector(by).astype(float)
+
+        def rank(survey: Survey) -> Array:
+            own = scores[survey.tested]
+            if not np.isfinite(own).all():
+                bad = np.argmax(survey.tested & ~np.isfinite(scores))
+                raise ValueError(f"filter scores must be finite; got {scores[bad]} at index {bad}")
+            return _count_at_least(own, 4 * EPS * np.abs(own))
+
+        return "own scores", rank
+
+    def _vector(self, given: Any) -> Array:
+        vector, k = to_host(aligned("filter", given, self._matrix.ids, "variables")), self._matrix.k
+        if vector.dtype.kind not in "biuf":
+            raise TypeError(
+                f"filter must be one of {', '.join(map(repr, SCORES))}, None, Top, scores, a mask "
+                f"or a list of those; got {type(given).__name__} of dtype {vector.dtype}"
+            )
+        if vector.shape != (k,):
+            raise ValueError(
+                f"filter must have a value for each of {k:,} variables; got shape {vector.shape}"
+            )
+        return vector
+
+
+def _fixed(kept: Array) -> Array:
+    if not kept.any():
+        raise ValueError("filter keeps none of the tested variables")
+    return np.where(kept, kept.sum(), np.inf)
