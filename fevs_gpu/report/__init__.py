@@ -1,0 +1,1 @@
+"""Results for people to read: a summary, figures and a page."""
