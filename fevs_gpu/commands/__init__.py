@@ -1,0 +1,1 @@
+"""A module for each command. Its ``execute(args)`` returns the text for standard output."""
