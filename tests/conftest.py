@@ -1,8 +1,13 @@
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from fevs_gpu import devices
+from fevs_gpu.backend import cuda
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -16,3 +21,39 @@ def data():
     if not os.environ.get("FEVS_DATA"):
         pytest.skip("FEVS_DATA does not name a folder of the public data sets")
     return Path(os.environ["FEVS_DATA"]).resolve()
+
+
+@pytest.fixture
+def fake_gpu(monkeypatch):
+    """Put the strict fake device in CuPy's place, with the self-check taken as passed."""
+    pytest.importorskip("cupy", reason="the fake device needs the test-cuda extra")
+    if not shutil.which("g++"):
+        pytest.skip("the fake device needs g++")
+    from tests.support.fake_device import FakeCupy
+
+    fake = FakeCupy()
+    monkeypatch.setattr(cuda, "_import_cupy", lambda: (fake, fake.special))
+    monkeypatch.setitem(sys.modules, "cupy", fake)
+    monkeypatch.setattr(devices, "gpu_status", lambda: devices.GpuStatus(installed=True))
+    return fake
+
+
+def pytest_generate_tests(metafunc):
+    """`device` is the fake one, and a GPU if there is one; `backend` is NumPy besides."""
+    kinds = ["fake", "gpu"] if devices.gpu_status().device else ["fake"]
+    if "backend" in metafunc.fixturenames:
+        metafunc.parametrize("device", ["numpy", *kinds], indirect=True)
+    elif "device" in metafunc.fixturenames:
+        metafunc.parametrize("device", kinds, indirect=True)
+
+
+@pytest.fixture
+def device(request):
+    if request.param == "fake":
+        request.getfixturevalue("fake_gpu")
+    return request.param
+
+
+@pytest.fixture
+def backend(device):
+    return "numpy" if device == "numpy" else "cupy"

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from fevs_gpu.backend import Array, Backend
 from fevs_gpu.designs.layout import Layout
-from fevs_gpu.designs.nuisance import NEGLIGIBLE, Cases
+from fevs_gpu.designs.nuisance import EPS, NEGLIGIBLE, Cases
 
 Dot = Callable[[Array, Array], Array]
 
@@ -28,6 +28,11 @@ class Association(NamedTuple):
     """Rounding errors in r grow as its inverse; 0 where r is undefined. None stands for 1."""
     satterthwaite: Array | None = None
     """Degrees of freedom that depend on the labelling."""
+
+    def sharpened(self, be: Backend, n: int) -> Array:
+        """Return r, made exactly ±1 for a perfect fit, so that all such fits tie at p = 0."""
+        rounding = 4 * n * EPS / (1 if self.condition is None else self.condition)
+        return be.xp.where(abs(self.r) > 1 - rounding, be.xp.sign(self.r), self.r)
 
 
 @dataclass(frozen=True)

@@ -88,17 +88,20 @@ class Beta(Law):
 
     def _log_tail(self, be: Backend, r: Array, df: Array, satterthwaite: Array | None) -> Array:
         xp, special = be.xp, be.special
-        x = xp.maximum((1 - r) * (1 + r), 0)
+        x, y = xp.maximum((1 - r) * (1 + r), 0), r * r
         if satterthwaite is not None:
-            x, df = satterthwaite * x / (satterthwaite * x + df * r * r), satterthwaite
+            total = satterthwaite * x + df * y
+            x, y, df = satterthwaite * x / total, df * y / total, satterthwaite
         a, b = df / 2, self.terms / 2
-        p = special.betainc(a, b, x)
+        near = y * (a + b) < b  # where 1 − r² would lose r, take the other tail
+        p = special.betainc(xp.where(near, b, a), xp.where(near, a, b), xp.where(near, y, x))
+        p = xp.where(near, 1 - p, p)
         underflows = p < _UNDERFLOW
         if not underflows.any():
             return xp.log(p)
         # The first convergent of the continued fraction: good to six digits of p this far out.
         log_beta = special.gammaln(a) + math.lgamma(b) - special.gammaln(a + b)
-        far = a * xp.log(x) + b * xp.log1p(-x) - log_beta - xp.log(a - a * x * (a + b) / (a + 1))
+        far = a * xp.log(x) + b * xp.log(y) - log_beta - xp.log(a - a * x * (a + b) / (a + 1))
         return xp.where(underflows, far, xp.log(p))
 
 

@@ -9,11 +9,9 @@ from fevs_gpu.backend import Array, Backend
 from fevs_gpu.designs.forms import Form
 from fevs_gpu.designs.laws import Law
 from fevs_gpu.designs.layout import Layout
-from fevs_gpu.designs.nuisance import Cases, Nuisance
+from fevs_gpu.designs.nuisance import EPS, Cases, Nuisance
 from fevs_gpu.designs.ranks import midranks
 from fevs_gpu.designs.statistics import LeastSquares
-
-EPS = float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from fevs_gpu.backend import Array, Backend
 
+EPS = float(np.finfo(float).eps)
 NEGLIGIBLE = 1e-8
 """A unit vector lies in a span when less than this squared length is left outside it."""
 

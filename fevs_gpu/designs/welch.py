@@ -3,11 +3,9 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from fevs_gpu.backend import Array, Backend
 from fevs_gpu.designs.forms import Association, Dot, Form
-from fevs_gpu.designs.nuisance import Cases
+from fevs_gpu.designs.nuisance import EPS, Cases
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ class WelchForm(Form):
     def pairs(self, be: Backend, rows: list[Array], vectors: list[Array]) -> Association:
         xp = be.xp
         total, squares, n1, n2 = self._moments(rows, vectors[0], be.rowdot)
-        rounding = 8 * self.layout.n * np.finfo(float).eps
+        rounding = 8 * self.layout.n * EPS
         # Each group's squared standard error; a group of equal values must give exactly 0.
         v1, v2 = (
             xp.where(within > rounding, within, 0.0) / (size * (size - 1))

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from fevs_gpu.backend import Array
-from fevs_gpu.designs.forms import Form
+from fevs_gpu.designs.forms import Association, Form
 from fevs_gpu.designs.laws import oriented
 from fevs_gpu.designs.model import Centred, Model
 from fevs_gpu.engine.plan import Plan
@@ -99,13 +99,13 @@ class Slab:
             )
             for start in range(0, len(rows), step)
         ]
-        r, condition, satterthwaite = (
+        found = Association._make(
             None if field[0] is None else be.xp.concatenate(field)
             for field in zip(*parts, strict=True)
         )
-        r = oriented(r, self.side)
-        log_p = self.law.log_p(be, r, self.df[columns], self.side, satterthwaite)
-        return log_p if condition is None else be.xp.where(condition > 0, log_p, 0.0)
+        r = oriented(found.sharpened(be, self.form.layout.n), self.side)
+        log_p = self.law.log_p(be, r, self.df[columns], self.side, found.satterthwaite)
+        return log_p if found.condition is None else be.xp.where(found.condition > 0, log_p, 0.0)
 
 
 def _span(piece: Array) -> slice:

@@ -10,7 +10,9 @@ import numpy as np
 from fevs_gpu.backend import Array, Backend
 from fevs_gpu.designs.forms import Form
 from fevs_gpu.designs.laws import oriented
-from fevs_gpu.designs.model import EPS, Centred, Model
+from fevs_gpu.designs.model import Centred, Model
+from fevs_gpu.designs.nuisance import EPS
+from fevs_gpu.engine.plan import require_memory
 from fevs_gpu.engine.workers import Workers, split
 
 Summary = Callable[[Centred], Array]
@@ -63,10 +65,12 @@ class Survey:
 def survey(workers: Workers, model: Model, side: int, summaries: Sequence[Summary]) -> Survey:
     """Describe every variable of the workers' matrix. `side` is the alternative, as +1, −1 or 0."""
     k = workers.matrix.k
-    missing = _count_missing(workers, model)
+    missing = _count_missing(workers)
     table = np.full((10 + len(summaries), k), np.nan)
     table[0] = REASONS.index("too many missing values")
-    for form, variables in model.forms(missing, missing <= model.layout.most_missing):
+    forms = model.forms(missing, missing <= model.layout.most_missing)
+    require_memory([form for form, _ in forms], workers.memory)
+    for form, variables in forms:
         plan = workers.plan(form, len(variables), 1)
         pieces = split(variables, plan.piece)
         describe = partial(_describe, workers, model, form, summaries, bool(missing[variables[0]]))
@@ -98,7 +102,7 @@ def survey(workers: Workers, model: Model, side: int, summaries: Sequence[Summar
     )
 
 
-def _count_missing(workers: Workers, model: Model) -> Array:
+def _count_missing(workers: Workers) -> Array:
     be, matrix = workers.be, workers.matrix
 
     def count(piece: Array) -> Array:
@@ -114,9 +118,9 @@ def _count_missing(workers: Workers, model: Model) -> Array:
             )
         return be.download(be.xp.isnan(values).sum(axis=0))
 
-    plan = workers.plan(model.statistic.form(model.layout, 0), matrix.k, 1)
-    pieces = split(np.arange(matrix.k), 8 * plan.piece)
-    return np.concatenate(workers.map(count, pieces, plan.threads))
+    values = min(8 * be.sizes.piece, workers.memory // (20 * workers.threads))
+    pieces = split(np.arange(matrix.k), max(values // matrix.samples.n, 8))
+    return np.concatenate(workers.map(count, pieces, workers.threads))
 
 
 def _describe(
@@ -136,18 +140,16 @@ def _describe(
     reason = xp.where(zero + count - rank - layout.q < 1, 3, xp.where(varies, 0, 2))
 
     vectors = form.vectors(be, be.constant(layout.scheme.observed))
-    r, condition, satterthwaite = form.pairs(
-        be, form.rows(model.direction(be, data), data.cases), vectors
-    )
+    found = form.pairs(be, form.rows(model.direction(be, data), data.cases), vectors)
     # Ties in exact arithmetic survive n roundings in a sum, and one in each value as given.
     tolerance = 8 * EPS * (layout.n + (zero if model.statistic.ranked else data.magnitude / sd))
-    if condition is not None:
-        tolerance /= condition  # infinite where r is undefined, which then gets p = 1
+    if found.condition is not None:
+        tolerance /= found.condition  # infinite where r is undefined, which then gets p = 1
     columns = [
         reason,
-        xp.where(abs(r) > 1 - 4 * layout.n * EPS, xp.sign(r), r),  # perfect separation
+        found.sharpened(be, layout.n),
         tolerance,
-        zero if satterthwaite is None else satterthwaite,
+        zero if found.satterthwaite is None else found.satterthwaite,
         zero + model.statistic.df(count, rank, layout.q),
         zero + count - rank,
         xp.log(data.squares) + 2 * xp.log(data.scale),

@@ -90,7 +90,7 @@ class Workers:
             yield workers
 
     def _place(self) -> None:
-        self.matrix, taken = self._source.placed(self.be, self.memory // 2)
+        self.matrix, taken = self._source.placed(self.be, self.memory // 2 - (1 << 23))
         self.memory -= taken
 
     def plan(self, form: Form, variables: int, labellings: int) -> Plan:

@@ -1,0 +1,117 @@
+"""No FEVS count depends on how the work is divided, and memory stays bounded."""
+
+import _thread
+import re
+import threading
+import time
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+from threadpoolctl import threadpool_info
+
+import fevs_gpu as fg
+from fevs_gpu import devices
+from tests.support.cases import make_data, make_spec, to_design
+
+CONTROLS = [{"u": 0}, {"u": 10}, {"gamma": 0.1}, {"step_down": True}]
+
+
+def job(name="two-t", texture="missing", k=1500):
+    rng = np.random.default_rng(0)
+    spec = make_spec(name, 24, rng)
+    return make_data(spec, k, texture, rng), to_design(spec)
+
+
+def same(a, b):
+    assert_array_equal(a.fevs.adjusted_pvalue, b.fevs.adjusted_pvalue)
+    moved = np.abs(a.elf.permuted_counts - b.elf.permuted_counts).sum() / 2
+    assert moved <= 1e-5 * a.elf.permuted_counts.sum()
+    assert_allclose(a.elf.fdp, b.elf.fdp, atol=1e-3)
+
+
+@pytest.mark.parametrize("control", CONTROLS, ids=str)
+@pytest.mark.parametrize(
+    ("name", "texture"),
+    [("two-t", "missing"), ("three-wilcoxon", "tied"), ("two-welch", "correlated")],
+)
+def test_threads_memory_and_back_end(name, texture, control, backend):
+    X, design = job(name, texture)
+    options = {"rng": 1, "n_permutations": 1100, **control}
+    first = fg.analyze(X, design, backend="numpy", threads=1, **options)
+    same(first, fg.analyze(X, design, backend=backend, threads=3, **options))
+    same(first, fg.analyze(X, design, backend=backend, threads=2, memory=2e6, **options))
+
+
+@pytest.mark.parametrize("u", [0, 10, 150])
+def test_many_rounds_of_screening_equal_the_whole_matrix_of_m(u, backend):
+    # One strong factor spreads the order statistics over many thresholds.
+    rng, labels = np.random.default_rng(0), np.arange(30) % 2
+    X = rng.normal(size=(30, 600)) + 3 * rng.normal(size=(30, 1)) * rng.normal(size=600)
+    permutations = np.argsort(rng.random((1500, 30)), axis=1)
+    result = fg.fevs(X, labels, u=u, permutations=permutations, backend=backend)
+    r = stats.zscore(labels[permutations], axis=1) @ stats.zscore(X) / 30
+    q = np.sort(2 * stats.t.sf(np.abs(r) * np.sqrt(28 / (1 - r * r)), 28) * result.weight)[:, u]
+    expected = (1 + (q[:, None] <= result.m).sum(axis=0)) / 1501
+    expected[result.order[:u]] = 0
+    assert_array_equal(result.adjusted_pvalue, expected)
+
+
+def test_the_compiled_tally(monkeypatch):
+    X, design = job()
+    plain = fg.analyze(X, design, rng=0, n_permutations=500, backend="numpy")
+    monkeypatch.setattr(devices, "_COMPILED_TALLY", 0)
+    same(plain, fg.analyze(X, design, rng=0, n_permutations=500, backend="numpy"))
+
+
+def test_too_little_memory_is_refused_with_the_least_that_would_do():
+    X, design = job(texture="correlated", k=40)
+    with pytest.raises(ValueError, match="memory must be at least") as refusal:
+        fg.fevs(X, design, memory=1000)
+    least = float(re.search(r"at least ([\d.]+) kB", str(refusal.value))[1]) * 1e3
+    options = {"rng": 0, "n_permutations": 99}
+    tight = fg.fevs(X, design, memory=least, **options)
+    assert_array_equal(tight.adjusted_pvalue, fg.fevs(X, design, **options).adjusted_pvalue)
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_memory_is_honoured(tied):
+    labels = np.arange(200) % 2
+    X = np.random.default_rng(0).normal(size=(200, 1 if tied else 20_000)).astype(np.float32)
+    X = np.broadcast_to(X, (200, 20_000))  # tied: every variable survives every screen
+    options = {"memory": 4e6, "n_permutations": 30, "backend": "numpy", "threads": 2}
+    fg.fevs(X[:, :9], labels, **options)
+    tracemalloc.start()
+    fg.fevs(X, labels, u=3, **options)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4e6 + 300 * 20_000 < X.nbytes
+
+
+def test_results_that_would_not_fit_are_refused_at_once():
+    with pytest.raises(ValueError, match=r"10,000,000 permutations need [\d.]+ TB"):
+        fg.fevs(np.broadcast_to(np.arange(40.0)[:, None], (40, 10**6)), np.arange(40) % 2,
+                u=10**5, n_permutations=10**7)  # fmt: skip
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_ctrl_c_stops_a_long_job_and_restores_blas(threads):
+    X = np.random.default_rng(0).normal(size=(100, 20_000))
+    fg.fevs(X[:, :9], np.arange(100) % 2, n_permutations=19)
+    before = threadpool_info()
+    timer = threading.Timer(0.4, _thread.interrupt_main)
+    start = time.monotonic()
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        fg.fevs(X, np.arange(100) % 2, n_permutations=10**7, threads=threads, backend="numpy")
+    assert time.monotonic() - start < 20  # left alone, it takes minutes
+    assert threadpool_info() == before
+
+
+def test_progress_goes_to_standard_error(capsys):
+    fg.analyze(*job(), n_permutations=200, progress=True)
+    out, err = capsys.readouterr()
+    assert not out
+    assert "200 permutations 100%" in err
