@@ -1,5 +1,7 @@
 """The ``fevs-gpu`` command: what reaches the terminal, and the exit status."""
 
+import atexit
+import gc
 import io
 import os
 import re
@@ -32,6 +34,11 @@ _ARGUMENT = re.compile(
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
+    if argv is None:
+        # The process is ours. Collecting garbage among the libraries' own objects, while they load
+        # and again at exit, would take longer than a small job's permutations.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     argv = sys.argv[1:] if argv is None else list(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

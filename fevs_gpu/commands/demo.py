@@ -42,10 +42,11 @@ def _write_inputs(data: simulate.Simulation, folder: Path) -> None:
     n, k = data.X.shape
     samples = [f"S{number + 1:02}" for number in range(n)]
     conditions = np.where(data.labels == "A", "control", "treated")
+    values = 8 + data.X * (-1) ** np.arange(k)  # like log2 intensities that go both up and down
     matrix = {
-        "gene": [f"gene{number + 1:05}" for number in range(k)],
+        "gene": [f"G{number + 1:05}" for number in range(k)],
         "truth": np.where(data.affected, "differs", "unchanged"),
-        **dict(zip(samples, (8 + data.X).round(3), strict=True)),  # like log2 intensities
+        **dict(zip(samples, values.round(3), strict=True)),
     }
     write_tsv(pa.table(matrix), folder / _MATRIX)
     write_tsv(pa.table({"sample": samples, "condition": conditions}), folder / _SHEET)

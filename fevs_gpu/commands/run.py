@@ -139,7 +139,7 @@ def _client(address: str | None) -> Iterator[Any]:
     except ImportError:
         raise RuntimeError("--scheduler needs Dask: pip install 'fevs-gpu[dask]'") from None
     try:
-        client = Client(address, timeout=_PATIENCE, set_as_default=False)
+        client = Client(address, timeout=_PATIENCE)
     except (OSError, ValueError) as error:
         raise OSError(
             f"No Dask scheduler answers at {address} ({error}). Check that it is running, and "

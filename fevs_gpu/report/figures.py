@@ -142,7 +142,7 @@ def _singular_values(result: ElfResult, ax: Axes) -> None:
     ranks = np.arange(1, len(values) + 1)
     ax.plot(ranks, values, "o-", color=_GREY, ms=4, lw=1)
     used = slice(result.components)
-    ax.plot(ranks[used], values[used], "o", color=_RED, ms=6, label="in the model")
+    ax.plot(ranks[used], values[used], "o", color=_RED, ms=6, label="used by ELF")
     ax.set_ylim(bottom=0)
     _finish(ax, "Component", "Singular value")
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
@@ -179,7 +179,7 @@ def _finish(ax: Axes, xlabel: str, ylabel: str) -> None:
     ax.spines[["top", "right"]].set_visible(False)
     for axis in (ax.xaxis, ax.yaxis):
         if axis.get_scale() == "linear":
-            axis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
+            axis.set_major_locator(MaxNLocator(6, steps=(1, 2, 5, 10)))
     if ax.get_legend_handles_labels()[0]:
         # Above the axes it can hide no data, and needs no slow search for an empty corner.
         spacing = {"handletextpad": 0.4, "columnspacing": 1, "handlelength": 1.5, "borderpad": 0}

@@ -38,7 +38,7 @@ def sections(result: object, notes: Sequence[str] = ()) -> list[Section]:
         ("Estimated false share (ELF)", _estimates(elf, beside_fevs=bool(fevs)) if elf else ()),
         ("Design", _design(shared)),
         ("Limits", _limits(fevs, elf)),
-        ("Left out", (*notes, *_untested(shared))),
+        ("Left out of the tests", (*notes, *_untested(shared))),
     ]
     return [Section(title, said) for title, lines in everything if (said := list(lines))]
 
@@ -55,7 +55,10 @@ def _selection(result: FevsResult) -> Iterator[str]:
         return
     if is_signed(result):
         up, down = (np.sum(sign * result.statistic[listed] > 0) for sign in (1, -1))
-        yield f"The direction is positive for {up:,} and negative for {down:,}."
+        if groups := result.design.groups:
+            yield f"Higher in {groups[1][0]} than in {groups[0][0]}: {up:,}. Lower: {down:,}."
+        else:
+            yield f"The direction is positive for {up:,} and negative for {down:,}."
     marks = np.where(result.by_allowance[listed[:_NAMED]], "*", "")
     yield f"In order: {_some(result, listed, marks.tolist())}."
     if allowed := int(result.by_allowance.sum()):
@@ -100,9 +103,11 @@ def _estimates(result: ElfResult, *, beside_fevs: bool) -> Iterator[str]:
     if result.reason:
         yield f"ELF gives no estimate: {result.reason}."
     else:
+        width = "wider than" if result.b > 0 else "narrower than"
+        width = "about as wide as" if abs(result.b) < 0.05 else width
         yield (
-            f"An estimated {result.pi0:.0%} of the tested variables are null (b = {result.b:.2f}; "
-            "above 0, correlation has widened their histogram)."
+            f"An estimated {result.pi0:.0%} of the tested variables are null. Their histogram is "
+            f"{width} the permutations' mean (b = {result.b:z.2f})."
         )
         yield (
             f"The longest lists with an estimated false share below {shares} hold "
