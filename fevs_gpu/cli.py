@@ -26,9 +26,12 @@ _ALIKE = (
     "step_down threads"
 )
 _OPTIONS |= {name: f"--{name.replace('_', '-')}" for name in _ALIKE.split()}
-_NAME = "|".join(_OPTIONS)
 _ARGUMENT = re.compile(
-    rf"\b({_NAME})(?:='?([\w.-]+)'?(?=,? |$)|(?= must | > 0 and | and \w+ exclude | exclude ))"
+    rf"""(?<!\S) ({"|".join(_OPTIONS)})
+    (?: ='([\w-]+)'                                    # statistic='welch' needs…
+      | (?=\ (must|>\ 0\ and|(and\ \w+\ )?exclude)\ )  # alpha must be…; u > 0 and gamma exclude…
+    )""",
+    re.VERBOSE,
 )
 
 
@@ -66,6 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _in_options(message: str) -> str:
     """Turn "statistic='welch' needs…" into "--statistic welch needs…"."""
+    message = message.replace("components=2", "--components 2")
     return _ARGUMENT.sub(lambda found: f"{_OPTIONS[found[1]]} {found[2] or ''}".strip(), message)
 
 

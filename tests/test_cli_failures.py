@@ -59,7 +59,7 @@ def earlier(tmp_path):
         ({"matrix": "bad_cell.tsv"}, ["line", "column"]),
         ({"matrix": "bad_truncated.tsv"}, ["line"]),
         ({"matrix": "bad_repeated_sample.tsv"}, ["repeats the sample id"]),
-        ({"matrix": "absent.tsv"}, ["no file"]),
+        ({"matrix": "u=1 absent.tsv"}, ["no file", "u=1 absent.tsv"]),
     ],
 )
 def test_bad_files(tmp_path, refusal, files, words):

@@ -37,7 +37,7 @@ def sections(result: object, notes: Sequence[str] = ()) -> list[Section]:
         ("Selected variables (FEVS)", _selection(fevs) if fevs else ()),
         ("Estimated false share (ELF)", _estimates(elf, beside_fevs=bool(fevs)) if elf else ()),
         ("Design", _design(shared)),
-        ("Limits", _limits(fevs, elf)),
+        ("Limits", (*_lone_groups(shared), *_limits(fevs, elf))),
         ("Left out of the tests", (*notes, *_untested(shared))),
     ]
     return [Section(title, said) for title, lines in everything if (said := list(lines))]
@@ -146,6 +146,12 @@ def _design(result: Single) -> Iterator[str]:
         else f"{result.n_permutations:,}"
     )
     yield f"Permutations: {labellings} (seed {result.seed}, {result.backend})."
+
+
+def _lone_groups(result: Single) -> Iterator[str]:
+    if lone := [name for name, size in result.design.groups if size == 1]:
+        shown = ", ".join(map(repr, lone[:_NAMED])) + ", ..." * (len(lone) > _NAMED)
+        yield f"A label with only one sample may be a slip, yet it counts as a group: {shown}."
 
 
 def _limits(fevs: FevsResult | None, elf: ElfResult | None) -> Iterator[str]:

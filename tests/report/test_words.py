@@ -59,6 +59,10 @@ def test_direction_and_limits(analyze, shifted):
         assert part in words(result)
 
 
+def test_a_label_with_one_sample_is_pointed_out(analyze):
+    assert "counts as a group: 'bb'." in words(analyze(["a"] * 8 + ["b"] * 7 + ["bb"]))
+
+
 def test_what_is_missing_is_explained(analyze):
     X = pd.DataFrame({"flat": 1.0, "$a<b>": NOISE[:, 0], "empty": np.nan})
     result = analyze(X=X, n_permutations=9, alpha=0.5)
