@@ -9,6 +9,7 @@ import numpy as np
 from fevs_gpu import checks
 from fevs_gpu.backend import Array
 from fevs_gpu.engine.extremes import OrderStatistics
+from fevs_gpu.engine.gram import variance_shares
 from fevs_gpu.engine.histograms import Histograms
 from fevs_gpu.job import Job, Run
 from fevs_gpu.methods import caveats, comparators, elf, fevs
@@ -34,13 +35,13 @@ class FevsOptions:
 
 def run_fevs(job: Job, options: FevsOptions) -> FevsResult:
     filters, side = _check_fevs(job, options)
-    with job.start(side, filters.summaries, tallies=False) as run:
+    with job.start(side, filters.summaries) as run:
         return _fevs(run, options, filters, lambda reducer: run.reduce(reducer, None).extremes)
 
 
 def run_elf(job: Job, options: elf.ElfOptions) -> ElfResult:
     _check_elf(job, options)
-    with job.start(0, (), tallies=True) as run:
+    with job.start(0, (), tallies=True, gram=options.uses_gram(job.matrix)) as run:
         bins = choose_bins(job.model, run.survey, options.bin_width)
         return _elf(run, options, bins, run.reduce(None, bins).histograms)
 
@@ -48,7 +49,9 @@ def run_elf(job: Job, options: elf.ElfOptions) -> ElfResult:
 def run_both(job: Job, fevs_options: FevsOptions, elf_options: elf.ElfOptions) -> Analysis:
     filters, side = _check_fevs(job, fevs_options)
     _check_elf(job, elf_options)
-    with job.start(side, filters.summaries, tallies=True) as run:
+    with job.start(
+        side, filters.summaries, tallies=True, gram=elf_options.uses_gram(job.matrix)
+    ) as run:
         bins = choose_bins(job.model, run.survey, elf_options.bin_width)
         histograms: list[Array] = []
 
@@ -118,9 +121,13 @@ def _fevs(run: Run, options: FevsOptions, filters: Filters, reduce: fevs.Reduce)
 
 
 def _elf(run: Run, options: elf.ElfOptions, bins: Histograms, histograms: Array) -> ElfResult:
-    binned = Binned(run.job.model, run.survey, bins, histograms)
-    fit = elf.fit(binned, options)
-    upper, envelope_reason = envelope(binned, options.confidence, run.job.seed)
+    job, workers, gram = run.job, run.workers, run.survey.gram
+    binned, shares = Binned(job.model, run.survey, bins, histograms), None
+    if gram is not None:
+        layout, labellings = job.model.layout, job.labellings
+        shares = workers.shrinking(lambda: variance_shares(workers, layout, labellings, gram))
+    fit = elf.fit(binned, options, shares)
+    upper, envelope_reason = envelope(binned, options.confidence, job.seed)
     return ElfResult(
         **_shared(run, *fit.caveats),
         **vars(fit.estimate),

@@ -91,13 +91,17 @@ class Job:
             )
 
     @contextmanager
-    def start(self, side: int, summaries: Sequence[Summary], *, tallies: bool) -> Iterator["Run"]:
+    def start(
+        self, side: int, summaries: Sequence[Summary], *, tallies: bool = False, gram: bool = False
+    ) -> Iterator["Run"]:
         """Survey the variables, and stand ready for passes."""
         local, count = self.resources, self.labellings.count
         if local.client is not None:  # only the survey runs here, where there may be no GPU
             local, count = replace(local, backend=local.backend.replace("cupy", "auto")), 1
         with local.open(count, tallies, self.matrix, available_cores()) as workers:
-            observed = workers.shrinking(lambda: survey(workers, self.model, side, summaries))
+            observed = workers.shrinking(
+                lambda: survey(workers, self.model, side, summaries, gram=gram)
+            )
             yield Run(self, workers, observed, tallies)
 
 

@@ -111,15 +111,19 @@ class Model:
         ranks = data.cases.remove(rank_within(be, data))
         return ranks * (length / be.xp.sqrt(be.rowdot(ranks, ranks)))[:, None]
 
-    def normal_equations(self, be: Backend, data: Centred) -> tuple[Array, Array]:
-        """Return the terms' Gram matrix, (q, q, k or 1), and (q, k) products with the data."""
+    def coefficients(self, be: Backend, data: Centred, defined: Array) -> Array:
+        """Return the terms' (k, q) least-squares coefficients on the host, where `defined`."""
         xp, mask = be.xp, data.cases.mask
         terms = [
             data.cases.remove(term[None] if mask is None else term * mask)
             for term in be.constant(self.layout.terms)
         ]
-        gram = xp.stack([xp.stack([be.rowdot(a, b) for a in terms]) for b in terms])
-        return gram, xp.stack([be.rowdot(data.residuals, term) for term in terms])
+        products = xp.stack([be.rowdot(data.residuals, term) * data.scale for term in terms])
+        gram = be.download(xp.stack([be.rowdot(a, b) for a in terms for b in terms]))
+        gram = gram.T.reshape(-1, len(terms), len(terms))  # one for all, if none is incomplete
+        if mask is not None:
+            gram[~defined] = np.eye(len(terms))
+        return np.einsum("kij,jk->ki", np.linalg.inv(gram), be.download(products))
 
 
 def rank_within(be: Backend, data: Centred) -> Array:

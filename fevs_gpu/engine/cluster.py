@@ -38,7 +38,7 @@ class Cluster:
         shared = self._broadcast(task), self._matrix, self._open_workers, neighbours
         futures = [self._client.submit(_run, share, *shared, pure=False) for share in shares]
         try:
-            for future in as_completed(futures):
+            for future in as_completed(futures, loop=self._client.loop):
                 self.backends.add(future.result()[1])
                 progress(1 / len(futures))
             return task.merge([future.result()[0] for future in futures])

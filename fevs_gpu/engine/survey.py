@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,7 @@ REASONS = (
     "too few available cases for the design",
 )
 """Why a variable is not tested, by `Survey.reason`."""
+_TOO_MANY_MISSING, _NO_VARIATION, _TOO_FEW_CASES = 1, 2, 3
 
 SLACK = 1e-11
 """Widens an observed log p-value past the differences between special-function libraries."""
@@ -43,6 +45,8 @@ class Survey:
     magnitude
         The largest |value|, which sets the size of rounding errors in the summaries.
     summaries : (s, k)
+    gram : (n, n), if asked for
+        The mean of x·x' over the tested variables, each free of the nuisance and of length 1.
     """
 
     side: int
@@ -56,49 +60,79 @@ class Survey:
     log_p_bound: Array
     magnitude: Array
     summaries: Array
+    gram: Array | None
 
     @property
     def tested(self) -> Array:
         return self.reason == 0
 
 
-def survey(workers: Workers, model: Model, side: int, summaries: Sequence[Summary]) -> Survey:
-    """Describe every variable of the workers' matrix. `side` is the alternative, as +1, −1 or 0."""
-    k = workers.matrix.k
-    missing = _count_missing(workers)
-    table = np.full((10 + len(summaries), k), np.nan)
-    table[0] = REASONS.index("too many missing values")
+class _Columns(NamedTuple):
+    """What is measured on the device, for each variable."""
+
+    reason: Array
+    r: Array
+    tolerance: Array
+    satterthwaite: Array
+    df: Array
+    total_df: Array
+    log_squares: Array
+    magnitude: Array
+    effect: Array
+
+
+_WIDTH = len(_Columns._fields)
+
+
+def survey(
+    workers: Workers, model: Model, side: int, summaries: Sequence[Summary], *, gram: bool = False
+) -> Survey:
+    """Describe every variable of the workers' matrix. `side` is the alternative: +1, −1 or 0."""
+    k, missing = workers.matrix.k, _count_missing(workers)
+    table = np.full((_WIDTH + len(summaries), k), np.nan)
+    found, total_gram = _Columns(*table[:_WIDTH]), 0.0
+    found.reason[:] = _TOO_MANY_MISSING
     forms = model.forms(missing, missing <= model.layout.most_missing)
     require_memory([form for form, _ in forms], workers.memory)
     for form, variables in forms:
-        plan = workers.plan(form, len(variables), 1)
-        pieces = split(variables, plan.piece)
-        describe = partial(_describe, workers, model, form, summaries, bool(missing[variables[0]]))
-        table[:, variables] = np.hstack(workers.map(describe, pieces, plan.threads))
+        plan, incomplete = workers.plan(form, len(variables), 1), bool(missing[variables[0]])
+        describe = partial(_describe, workers, model, form, summaries, incomplete, gram, table)
+        # A batch at a time, so that the pieces' Gram matrices do not pile up.
+        for batch in split(variables, 64 * plan.piece):
+            total_gram += sum(workers.map(describe, split(batch, plan.piece), plan.threads))
 
-    reason = table[0].astype(np.int8)
+    reason = found.reason.astype(np.int8)
     tested = np.flatnonzero(reason == 0)
     if not len(tested):
         causes = (f"{np.sum(reason == code):,} with {REASONS[code]}" for code in np.unique(reason))
         raise ValueError(f"none of the {k:,} variables can be tested: {', '.join(causes)}")
     table[:, reason != 0] = np.nan
-    r, tolerance, satterthwaite, df, total_df, log_squares, effect, magnitude, shrink = table[1:10]
-    shrink[tested], prior_df = model.statistic.moderate(log_squares[tested], total_df[tested])
-    df += prior_df
+    shrink = np.full(k, np.nan)
+    shrink[tested], prior_df = model.statistic.moderate(
+        found.log_squares[tested], found.total_df[tested]
+    )
+    df, results = found.df + prior_df, np.full((3, k), np.nan)
 
-    def evaluate(piece: Array) -> Array:
-        given = np.stack(
-            [r[piece], tolerance[piece], satterthwaite[piece], df[piece], shrink[piece]]
-        )
-        return _evaluate(workers.be, model, side, given)
+    def evaluate(piece: Array) -> None:
+        given = [row[piece] for row in (found.r, found.tolerance, found.satterthwaite, df, shrink)]
+        results[:, piece] = _evaluate(workers.be, model, side, np.stack(given))
 
-    pieces = split(tested, max(workers.be.sizes.piece // 8, 1))
-    found = np.full((3, k), np.nan)
-    found[:, tested] = np.hstack(workers.map(evaluate, pieces, workers.threads))
-    statistic, log_p, bound = found
-    bound += SLACK * (1 - bound)
+    size = min(workers.be.sizes.piece // 8, workers.memory // (200 * workers.threads) + 1)
+    workers.map(evaluate, split(tested, size), workers.threads)
+    statistic, log_p, bound = results
     return Survey(
-        side, missing, reason, df, shrink, statistic, effect, log_p, bound, magnitude, table[10:]
+        side=side,
+        missing=missing,
+        reason=reason,
+        df=df,
+        shrink=shrink,
+        statistic=statistic,
+        effect=found.effect.copy(),
+        log_p=log_p,
+        log_p_bound=bound + SLACK * (1 - bound),
+        magnitude=found.magnitude.copy(),
+        summaries=table[_WIDTH:].copy(),
+        gram=total_gram / len(tested) if gram else None,
     )
 
 
@@ -129,44 +163,48 @@ def _describe(
     form: Form,
     summaries: Sequence[Summary],
     incomplete: bool,
+    gram: bool,
+    table: Array,
     piece: Array,
 ) -> Array:
-    """Return the columns of the survey's table for some variables of one form."""
+    """Fill in `table` for some variables of one form. Returns their part of the Gram matrix."""
     be, xp, layout = workers.be, workers.be.xp, model.layout
     data = Centred.of(be, workers.matrix.rows(be, piece), layout.nuisance, incomplete=incomplete)
-    count, rank, zero = data.cases.count, data.cases.rank, xp.zeros(len(piece))
+    zero = xp.zeros(len(piece))
+    count, rank = zero + data.cases.count, data.cases.rank
     sd = xp.sqrt(data.squares / count)
     varies = sd > (8 * math.sqrt(layout.n) * EPS + workers.matrix.resolution) * data.magnitude
-    reason = xp.where(zero + count - rank - layout.q < 1, 3, xp.where(varies, 0, 2))
+    reason = xp.where(count - rank - layout.q < 1, _TOO_FEW_CASES, ~varies * _NO_VARIATION)
 
+    x = model.direction(be, data)
     vectors = form.vectors(be, be.constant(layout.scheme.observed))
-    found = form.pairs(be, form.rows(model.direction(be, data), data.cases), vectors)
+    observed = form.pairs(be, form.rows(x, data.cases), vectors)
     # Ties in exact arithmetic survive n roundings in a sum, and one in each value as given.
     tolerance = 8 * EPS * (layout.n + (zero if model.statistic.ranked else data.magnitude / sd))
-    if found.condition is not None:
-        tolerance /= found.condition  # infinite where r is undefined, which then gets p = 1
-    columns = [
-        reason,
-        found.sharpened(be, layout.n),
-        tolerance,
-        zero if found.satterthwaite is None else found.satterthwaite,
-        zero + model.statistic.df(count, rank, layout.q),
-        zero + count - rank,
-        xp.log(data.squares) + 2 * xp.log(data.scale),
-        data.scale,  # makes way for the effect
-        data.magnitude * data.scale,
-        zero,  # makes way for the shrinkage
-        *(summary(data) for summary in summaries),
-    ]
-    table = be.download(xp.stack(columns))
-
-    gram, products = map(be.download, model.normal_equations(be, data))
-    defined = np.isfinite(table[2]) & (table[0] == 0)
-    if incomplete:
-        gram[:, :, ~defined] = np.eye(layout.q)[:, :, None]
-    coefficients = np.einsum("kij,jk->ki", np.linalg.inv(gram.T), products * table[7])
-    table[7] = np.where(defined, model.statistic.effect(coefficients, table[1]), np.nan)
-    return table
+    if observed.condition is not None:
+        tolerance /= observed.condition  # infinite where r is undefined, which then gets p = 1
+    columns = _Columns(
+        reason=reason,
+        r=observed.sharpened(be, layout.n),
+        tolerance=tolerance,
+        satterthwaite=zero if observed.satterthwaite is None else observed.satterthwaite,
+        df=model.statistic.df(count, rank, layout.q),
+        total_df=count - rank,
+        log_squares=xp.log(data.squares) + 2 * xp.log(data.scale),
+        magnitude=data.magnitude * data.scale,
+        effect=zero,
+    )
+    part = be.download(xp.stack([*columns, *(summary(data) for summary in summaries)]))
+    found = _Columns(*part[:_WIDTH])
+    defined = np.isfinite(found.tolerance) & (found.reason == 0)
+    effect = model.statistic.effect(model.coefficients(be, data, defined), found.r)
+    found.effect[:] = np.where(defined, effect, np.nan)
+    table[:, piece] = part
+    if not gram:
+        return 0.0
+    if found.reason.any():
+        x = xp.where(reason[:, None] == 0, x, 0.0)
+    return be.download(x.T @ x)
 
 
 def _evaluate(be: Backend, model: Model, side: int, given: Array) -> Array:

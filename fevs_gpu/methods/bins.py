@@ -132,6 +132,12 @@ class Binned:
         ndtr, edges = CpuBackend().special.ndtr, (self.normal_edges - mean) / sd
         return self.k * np.where(edges[1:] < 0, np.diff(ndtr(edges)), -np.diff(ndtr(-edges)))
 
+    def middle_ratio(self, null_counts: Array) -> float:
+        """Return observed over null counts in the null's middle half, which few effects reach."""
+        beyond = tails(null_counts)
+        middle = np.abs(np.arange(-self.half, self.half + 1)) < np.sum(beyond > beyond[0] / 2)
+        return float(max(self.observed[middle].sum(), 1) / null_counts[middle].sum())
+
     @cached_property
     def _share_of_bin(self) -> Array:
         """The share of its own bin's null mass that lies at or beyond each variable."""

@@ -17,10 +17,7 @@ def standard(binned: Binned) -> Estimate:
     quartile = CpuBackend().special.ndtri(0.75)
     if binned.mean[np.abs(binned.normal_edges[1:]) < quartile].sum() < 0.3 * binned.k:
         # Discrete data can leave few null p-values above 0.5. Use the null's own middle half.
-        distance = np.abs(binned.centres)
-        reach = np.quantile(distance, 0.5, weights=binned.mean, method="inverted_cdf")
-        middle = distance <= reach
-        pi0 = max(pi0, binned.observed[middle].sum() / binned.mean[middle].sum())
+        pi0 = max(pi0, binned.middle_ratio(binned.mean))
     pi0 = min(pi0, 1)
     return binned.estimate(pi0 * binned.mean, pi0)
 

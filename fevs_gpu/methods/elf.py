@@ -12,12 +12,15 @@ import numpy as np
 
 from fevs_gpu import checks
 from fevs_gpu.backend import Array
+from fevs_gpu.engine.gram import Shares
+from fevs_gpu.engine.matrix import Matrix
 from fevs_gpu.methods.bins import Binned, Estimate, smooth
 
 LEAST_VARIABLES = 100
 LEAST_LABELLINGS = 19
 _LEAST_PI0 = 0.1
 _NEIGHBOURS = 20
+_MOST_GRAM_SAMPLES = 500
 _VECTOR_SMOOTHING, _RESIDUAL_SMOOTHING = 0.15, 0.3  # SDs, on the scale of z
 
 
@@ -36,6 +39,10 @@ class ElfOptions:
         if self.null == "normal" and self.components == 2:
             raise ValueError("null='normal' has only a width, and cannot take components=2")
 
+    def uses_gram(self, matrix: Matrix) -> bool:
+        """Whether the fit takes `Shares`, whose cost grows with the square of the samples."""
+        return self.null == "conditional" and matrix.samples.n <= _MOST_GRAM_SAMPLES
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -48,7 +55,7 @@ class Fit:
     caveats: tuple[str, ...] = ()
 
 
-def fit(binned: Binned, options: ElfOptions) -> Fit:
+def fit(binned: Binned, options: ElfOptions, shares: Shares | None) -> Fit:
     """Estimate the null counts that the data at hand have, and from them the FDP."""
     values, vectors = _decompose(binned, options.components)
     count = len(binned.permuted)
@@ -64,8 +71,10 @@ def fit(binned: Binned, options: ElfOptions) -> Fit:
     if pi0 < _LEAST_PI0:
         return failure("too little of the histogram looks like the null to fit its width")
 
-    b = float(score[0] / (binned.k * binned.width))
     scores = _project(binned, vectors)
+    if shares is not None:
+        score[0] = _tempered(score[0], scores[:, 0], shares)
+    b = float(score[0] / (binned.k * binned.width))
     caveats = []
     if not scores[:, 0].min() <= score[0] <= scores[:, 0].max():
         side = "wider" if score[0] > 0 else "narrower"
@@ -84,6 +93,7 @@ def fit(binned: Binned, options: ElfOptions) -> Fit:
         null = binned.normal_counts(0, sd)
     else:
         null = _conditional(binned, scores, score)
+        pi0 = min(binned.middle_ratio(null), 1)
         if count < 999:
             caveats.append(f"The conditional null needs thousands of permutations, not {count}.")
     return Fit(binned.estimate(pi0 * null, pi0), b, values, vectors.T, tuple(caveats))
@@ -125,6 +135,28 @@ def _regress(binned: Binned, vectors: Array) -> tuple[float, Array]:
 def _project(binned: Binned, vectors: Array) -> Array:
     """Return each permutation's (B, components) scores."""
     return np.concatenate([block @ vectors for block in _blocks(binned)]) - binned.mean @ vectors
+
+
+def _tempered(score: float, scores: Array, shares: Shares) -> float:
+    """Move the histogram's score halfway to one that true effects do not inflate.
+
+    The histogram gives a precise score, but reads weak effects as a wide null. The samples' Gram
+    matrix gives a noisy one that does not. The permutations calibrate the second on the first.
+    """
+    usable = shares.total[1:] > 0
+    total, shared, scores = shares.total[1:][usable], shares.shared[1:][usable], scores[usable]
+    null_share = np.clip(_predict(shared, total, shares.shared[0], 1), total.min(), total.max())
+    # Standardising shrank the affected variables' noise by the share that their effects take.
+    null_share /= max(1 - shares.total[0] + null_share, null_share)
+    other = _predict(np.log(total), scores, np.log(min(null_share, total.max())), 2)
+    # Effects in correlated sets inflate this one instead, whereas the histogram's is never far low.
+    return float(score + min((other - score) / 2, scores.std() / 4))
+
+
+def _predict(x: Array, y: Array, at: float, degree: int) -> float:
+    """Return at one point the least-squares polynomial of y on x."""
+    powers = np.vander((np.append(x, at) - x.mean()) / max(x.std(), 1e-12), degree + 1)
+    return float(powers[-1] @ np.linalg.lstsq(powers[:-1], y)[0])
 
 
 def _conditional(binned: Binned, scores: Array, score: Array) -> Array:

@@ -40,4 +40,6 @@ def envelope(binned: Binned, confidence: float, seed: int) -> tuple[Array, str]:
     surplus = np.maximum(tails(binned.observed) - bound, 0)
     true = np.append(np.maximum.accumulate(surplus[::-1])[::-1], 0)
     holds_own_bin = binned.listed >= tails(binned.observed)[binned.step]
-    return binned.placed(1 - true[binned.step + ~holds_own_bin] / binned.listed), ""
+    false = binned.listed - true[binned.step + ~holds_own_bin]
+    # And no list holds more false variables than a longer one does.
+    return binned.placed(np.minimum.accumulate(false[::-1])[::-1] / binned.listed), ""

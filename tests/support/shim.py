@@ -11,7 +11,8 @@ import numpy as np
 
 @cache
 def build(source, name):
-    entry = f'extern "C" int launch(unsigned* s, void** v, unsigned* z) {{ return run({name}, s, v, z); }}'
+    entry = 'extern "C" int launch(unsigned* shape, void** values, unsigned* sizes)'
+    entry += f"{{ return run({name}, shape, values, sizes); }}"
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "kernel.so")
         flags = ["-std=c++20", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", "-pthread"]
