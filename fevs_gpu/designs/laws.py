@@ -97,7 +97,7 @@ class Beta(Law):
         p = special.betainc(xp.where(near, b, a), xp.where(near, a, b), xp.where(near, y, x))
         p = xp.where(near, 1 - p, p)
         underflows = p < _UNDERFLOW
-        if not underflows.any():
+        if be.on_host and not underflows.any():  # on a device, asking costs more than computing
             return xp.log(p)
         # The first convergent of the continued fraction: good to six digits of p this far out.
         log_beta = special.gammaln(a) + math.lgamma(b) - special.gammaln(a + b)

@@ -4,7 +4,7 @@ All m are logs. The scan hands a reducer every m that could matter, evaluated in
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -33,11 +33,14 @@ class OrderStatistics:
     ----------
     log_weight : (k,)
         Infinite for a variable that takes no part.
+    deepest_only
+        Only the last column must be exact. The others may then be upper bounds.
     """
 
     log_weight: Array
     depth: int
     ceiling: float
+    deepest_only: bool = field(default=False, kw_only=True)
 
     def limits(self, variables: Array) -> Array:
         """Return for each variable the m above which it never matters."""

@@ -36,9 +36,10 @@ def variance_shares(
             along, precision = (be.rowdot(vector @ matrix, vector) for matrix in both)
             # 1 / precision is the Schur complement: what the regression leaves.
             total, shared = total + along, shared + be.xp.maximum(along - 1 / precision, 0)
-        return be.download(be.xp.stack([total, shared]))
+        return be.xp.stack([total, shared])
 
     chunk = min(be.sizes.chunk, workers.memory // (workers.threads * layout.n * (layout.q + 8) * 8))
     chunks = split(np.arange(labellings.count), max(chunk, 1))
     permuted = workers.map(lambda own: shares(labellings.make(be, own)), chunks, workers.threads)
-    return Shares(*np.hstack([shares(be.constant(layout.scheme.observed)), *permuted]))
+    observed = shares(be.constant(layout.scheme.observed))
+    return Shares(*be.download(be.xp.concatenate([observed, *permuted], axis=1)))

@@ -1,5 +1,6 @@
 """The pass: every labelling over every variable, a tile at a time, never k × B at once."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from fevs_gpu.engine.survey import Survey
 from fevs_gpu.engine.workers import Workers, split
 
 _PILOT = 128  # labellings
+_LOOSENING = math.log(4)
 
 Progress = Callable[[float], None]
 """Is told each further share of the pass that is done."""
@@ -68,36 +70,36 @@ class _Scan:
 
     def run(self) -> Reduced:
         task, workers, be = self.task, self.workers, self.workers.be
+        count, left = len(self.numbers), int(self.needed.sum())
         for form, variables in task.model.forms(task.survey.missing, self.needed):
-            plan = workers.plan(form, len(variables), len(self.numbers))
-            for part in split(variables, plan.slab):
-                self._scan(
-                    Slab(workers, task.model, task.survey, form, plan, part, len(self.numbers))
-                )
+            plan = workers.plan(form, len(variables), count)
+            for own in split(variables, plan.slab):
+                left -= len(own)
+                self._scan(Slab(workers, task.model, task.survey, form, plan, own, count), not left)
         search = self.search
         return Reduced(
             search and search.reducer.result(be.download(search.best), search.notes),
             None if self.counts is None else be.download(self.counts),
         )
 
-    def _scan(self, slab: Slab) -> None:
+    def _scan(self, slab: Slab, last: bool) -> None:
         rows = np.arange(len(self.numbers))
         self.gain = self.task.histograms and self.task.histograms.gain(slab)
         if self.search is None:
             self._round(slab, rows, None, first=True)
             return
-        threshold = self.search.enter(slab)
+        log_m = self.search.enter(slab, last=last)
         if len(rows) >= 8 * _PILOT:
-            self._settle(self.search, rows[:_PILOT], self.search.looser(threshold))
-            threshold, rows = self.search.cheapest(_PILOT), rows[_PILOT:]
-        self._settle(self.search, rows, threshold)
+            self._settle(self.search, rows[:_PILOT], log_m + _LOOSENING)
+            log_m, rows = self.search.cheapest(_PILOT), rows[_PILOT:]
+        self._settle(self.search, rows, log_m)
         self.search.leave()
 
-    def _settle(self, search: Search, rows: Array, threshold: Threshold) -> None:
-        rows = self._round(search.slab, rows, threshold, first=True)
+    def _settle(self, search: Search, rows: Array, log_m: float) -> None:
+        rows = self._round(search.slab, rows, search.threshold(log_m), first=True)
         while len(rows):
-            threshold = search.looser(threshold)
-            rows = self._round(search.slab, rows, threshold, first=False)
+            log_m += _LOOSENING
+            rows = self._round(search.slab, rows, search.threshold(log_m), first=False)
 
     def _round(self, slab: Slab, rows: Array, threshold: Threshold | None, *, first: bool) -> Array:
         """Scan some labellings, and return those left unsettled. Only a `first` scan is tallied."""

@@ -107,8 +107,8 @@ def _pvalues(q: Array, bound: Array) -> Array:
 
 def _number(ranking: _Ranking, reduce: Reduce, u: int) -> tuple[Array, Array]:
     """At most u false discoveries: the paper's algorithm 2.1. Also returns it without step 7."""
-    q = reduce(OrderStatistics(ranking.log_weight, u + 1, ranking.ceiling))[:, u]
-    unaided = _pvalues(q, ranking.bound)
+    smallest = OrderStatistics(ranking.log_weight, u + 1, ranking.ceiling, deepest_only=u > 0)
+    unaided = _pvalues(reduce(smallest)[:, u], ranking.bound)
     return np.where(ranking.bound < ranking.m[u], 0.0, unaided), unaided
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import fevs_gpu as fg
-from tests.support import public
+from validation import public
 
 DATA = fg.simulate.graded_shifts(6, 400, per_shift=1, correlation=0.3, rng=0)
 
@@ -165,12 +165,13 @@ def test_unequal_spreads_in_unequal_groups_are_pointed_out():
     assert not fg.fevs(X, fg.Groups(labels, statistic="welch"), n_permutations=99).caveats
 
 
+@pytest.mark.usefixtures("data")
 @pytest.mark.parametrize(
     ("column", "tested", "published"),
     [("grade_class", 7498, [20, 124, 6, 94]), ("er", 7470, [199, 472, 172, 503])],
 )
-def test_table_iv(data, column, tested, published):
-    X, sheet = public.load(data, "sotiriou")
+def test_table_iv(column, tested, published):
+    X, sheet = public.load("sotiriou")
     runs = [fg.fevs(X, sheet[column], filter=f, u=u, rng=0) for f in ("iqr", None) for u in (0, 10)]
     assert runs[0].tested.sum() == tested
     # The paper's counts and ours each come from one draw of 9,999 permutations.
