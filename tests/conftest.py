@@ -13,6 +13,8 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+if os.environ.get("FEVS_DATA"):  # notebooks and examples run in other folders
+    os.environ["FEVS_DATA"] = str(Path(os.environ["FEVS_DATA"]).resolve())
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +22,7 @@ def data():
     """The folder of public data sets."""
     if not os.environ.get("FEVS_DATA"):
         pytest.skip("FEVS_DATA does not name a folder of the public data sets")
-    return Path(os.environ["FEVS_DATA"]).resolve()
+    return Path(os.environ["FEVS_DATA"])
 
 
 @pytest.fixture
@@ -40,7 +42,9 @@ def fake_gpu(monkeypatch):
 
 def pytest_generate_tests(metafunc):
     """`device` is the fake one, and a GPU if there is one; `backend` is NumPy besides."""
-    kinds = ["fake", "gpu"] if devices.gpu_status().device else ["fake"]
+    kinds = ["fake"]
+    if devices.gpu_status().device:
+        kinds.append(pytest.param("gpu", marks=pytest.mark.gpu))
     if "backend" in metafunc.fixturenames:
         metafunc.parametrize("device", ["numpy", *kinds], indirect=True)
     elif "device" in metafunc.fixturenames:

@@ -27,12 +27,13 @@ def efron(binned: Binned) -> Estimate:
     if binned.k < LEAST_VARIABLES:
         return binned.no_estimate(f"a histogram needs {LEAST_VARIABLES} tested variables")
     z = normal_score(binned.log_p) * np.sign(binned.z[~np.isnan(binned.z)])
-    half = math.ceil(1 / binned.width - 1e-9) - 1
-    centres, reach = np.arange(-half, half + 1) * binned.width, (half + 0.5) * binned.width
-    counts = np.histogram(z, len(centres), (-reach, reach))[0].astype(float)
+    edges = np.linspace(-1, 1, round(2 / binned.width) + 1)
+    centres = (edges[:-1] + edges[1:]) / 2
+    # Counted from both ends, so that scores on an edge, as at zero, go half to each side.
+    counts = (np.histogram(z, edges)[0] + np.histogram(-z, edges)[0][::-1]) / 2
     if not binned.law.signed:
         counts = (counts + counts[::-1]) / 2
-    if np.count_nonzero(counts) < max(0.75 * len(counts), 3):
+    if np.count_nonzero(counts) < 0.75 * len(counts):
         return binned.no_estimate("too many bins with |z| < 1 are empty to fit a curve")
 
     powers, mean = np.vander(centres, 3, increasing=True), counts + 0.5
@@ -46,6 +47,6 @@ def efron(binned: Binned) -> Estimate:
         return binned.no_estimate("the middle of the histogram does not curve downwards")
     sd = math.sqrt(-0.5 / beta[2])
     centre = beta[1] * sd**2
-    inside = np.ptp(CpuBackend().special.ndtr((np.array([-reach, reach]) - centre) / sd))
+    inside = np.ptp(CpuBackend().special.ndtr((edges[[0, -1]] - centre) / sd))
     pi0 = min(counts.sum() / binned.k / max(inside, 1e-300), 1)
     return binned.estimate(pi0 * binned.normal_counts(centre, sd), pi0)

@@ -1,0 +1,1 @@
+"""Timings beside a yardstick in the same run. docs/performance.md has the commands."""
