@@ -120,6 +120,9 @@ def survey(
     size = min(workers.be.sizes.piece // 8, workers.memory // (200 * workers.threads) + 1)
     workers.map(evaluate, split(tested, size), workers.threads)
     statistic, log_p, bound = results
+    # Rounding 1 − r² moves log p in proportion to the degrees of freedom. The tolerance on r
+    # covers the samples' own, but a prior can add a million.
+    bound += SLACK * (1 - bound) + 4 * EPS * prior_df
     return Survey(
         side=side,
         missing=missing,
@@ -129,7 +132,7 @@ def survey(
         statistic=statistic,
         effect=found.effect.copy(),
         log_p=log_p,
-        log_p_bound=bound + SLACK * (1 - bound),
+        log_p_bound=bound,
         magnitude=found.magnitude.copy(),
         summaries=table[_WIDTH:].copy(),
         gram=total_gram / len(tested) if gram else None,

@@ -19,7 +19,7 @@ _REFERENCES = {
     ),
     "Meinshausen 2006": (
         "Meinshausen N (2006). False discovery control for multiple tests of association under "
-        "general dependence. Scandinavian Journal of Statistics 33:227."
+        "general dependence. Scandinavian Journal of Statistics 33:227–238."
     ),
     "Pawitan, Calza and Ploner 2006": (
         "Pawitan Y, Calza S, Ploner A (2006). Estimation of false discovery proportion under "

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import fevs_gpu as fg
@@ -60,6 +60,9 @@ def test_every_design_on_every_kind_of_data(name, texture, backend):
 
 
 @settings(max_examples=120)
+@example(  # moderation leaves one variable's p-values all within 1e-10 of one half
+    "two-moderated-blocks", "badly scaled", 15, 10, 0, "greater", ["iqr"], None, 1
+)
 @given(
     name=st.sampled_from(["two-t"] * 8 + DESIGNS),
     texture=st.sampled_from(TEXTURES),
@@ -68,7 +71,7 @@ def test_every_design_on_every_kind_of_data(name, texture, backend):
     seed=st.integers(0, 2**32),
     alternative=st.sampled_from(list(SIDES)),
     filters=st.sampled_from(FILTERS),
-    memory=st.sampled_from([None, 120_000]),
+    memory=st.sampled_from([None, 160_000]),
     threads=st.sampled_from([1, 3]),
 )
 def test_any_job(name, texture, n, k, seed, alternative, filters, memory, threads):

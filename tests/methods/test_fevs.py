@@ -176,3 +176,14 @@ def test_table_iv(column, tested, published):
     assert runs[0].tested.sum() == tested
     # The paper's counts and ours each come from one draw of 9,999 permutations.
     assert_allclose([run.selected.sum() for run in runs], published, atol=3, rtol=0.03)
+
+
+def test_a_prior_of_endless_degrees_of_freedom_keeps_ties(backend):
+    # Equal variances give the prior its most degrees of freedom. 3 + 3 has a mirror image.
+    design = fg.Groups([0, 0, 0, 1, 1, 1], statistic="moderated")
+    for seed in range(60):
+        X = np.random.default_rng(seed).normal(size=(6, 5))
+        result = fg.fevs(X / X.std(axis=0), design, alpha=0.1, backend=backend)
+        pairs = result.adjusted_pvalue * 10
+        assert pairs.min() >= 1
+        assert_allclose(pairs, pairs.round())
