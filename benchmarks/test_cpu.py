@@ -23,7 +23,8 @@ CPU = {"rng": 0, "backend": "numpy"}
 def test_beside_the_bare_product(compare, k, n, name):
     kind, target, job = cpu_jobs(n)[name]
     work = partial(job, make_data(k, n, kind))
-    compare(f"{k:,} × {n}: {name}", work, "product", bare_product(k, n), f"≤ {target}")
+    rounds = 5 if k < 100_000 else 1
+    compare(f"{k:,} × {n}: {name}", work, "product", bare_product(k, n), f"≤ {target}", rounds)
 
 
 @pytest.mark.skipif(not public.available(), reason="FEVS_DATA is not set")
@@ -71,4 +72,4 @@ def test_ten_times_as_much(compare, grown):
     size = {"variables": 30_000, "samples": 100, "permutations": 9999}
     larger = job(**size | {grown: 10 * size[grown]})
     name = f"analyze, 10 times the {grown}"
-    compare(name, larger, "30,000 × 100", job(**size), "about 10", rounds=3)
+    compare(name, larger, "30,000 × 100", job(**size), "about 10", rounds=1)

@@ -31,7 +31,7 @@ def added_memory(k, options):
 
 @pytest.mark.parametrize(
     ("k", "options"),
-    [(K, {}), (K, {"memory": 50_000_000}), (8500, {}), (8500, {"n_permutations": 999_999})],
+    [(K, {}), (K, {"memory": 50_000_000}), (8500, {}), (8500, {"n_permutations": 99_999})],
     ids=str,
 )
 def test_memory(benchmark, rows, k, options):

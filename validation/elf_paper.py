@@ -37,7 +37,8 @@ class Scenario(NamedTuple):
         if effect == "0.25–2":
             effect = rng.uniform(0.25, 2, X.shape[1])
         if self.concentrated:  # those that correlate most with one variable all move with it
-            r = X.corrwith(X.iloc[:, rng.integers(X.shape[1])]).fillna(0).to_numpy()
+            scaled = ((X - X.mean()) / X.std()).fillna(0).to_numpy()
+            r = scaled[:, rng.integers(X.shape[1])] @ scaled
             affected = abs(r) >= np.quantile(abs(r), 1 - self.affected)
         labels = sheet[public.GROUPS[self.source]]
         data = fg.simulate.resampled(
