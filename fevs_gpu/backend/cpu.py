@@ -6,6 +6,8 @@ import numpy as np
 
 from fevs_gpu.backend.base import LEAST_UNEXPLAINED, ROUNDING, Array, Backend, Screen, Sizes, Tally
 
+_COUNTED = 1 << 16  # values at a time: larger temporaries cost more in page faults than in work
+
 
 def bin_index(scaled: Array, half: int) -> Array:
     """Return the bin, from 0 to ``2 · half``, of statistics given in bin widths."""
@@ -17,13 +19,16 @@ def bin_index(scaled: Array, half: int) -> Array:
 
 def count(values: Array, gain: Array, curvature: float, counts: Array) -> None:
     """Carry out a `Tally`."""
-    scaled = values * gain
-    if curvature:
-        scaled /= np.sqrt(np.maximum(1 - curvature * values * values, LEAST_UNEXPLAINED))
-    rows, bins = counts.shape
-    index = bin_index(scaled, bins // 2)
-    index += np.arange(0, counts.size, bins, dtype=np.int32)[:, None]
-    counts += np.bincount(index.ravel(), minlength=counts.size).reshape(rows, bins)
+    bins, step = counts.shape[1], max(_COUNTED // values.shape[1], 1)
+    for start in range(0, len(values), step):
+        v, own = values[start : start + step], counts[start : start + step]
+        scaled = v * gain
+        if curvature:
+            unexplained = 1 - curvature * v * v
+            scaled /= np.sqrt(unexplained.clip(LEAST_UNEXPLAINED, 1, unexplained), out=unexplained)
+        index = bin_index(scaled, bins // 2)
+        index += np.arange(0, own.size, bins, dtype=np.int32)[:, None]
+        own += np.bincount(index.ravel(), minlength=own.size).reshape(own.shape)
 
 
 class CpuBackend(Backend):

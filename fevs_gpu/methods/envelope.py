@@ -29,6 +29,8 @@ def envelope(binned: Binned, confidence: float, seed: int) -> tuple[Array, str]:
     quantiles = np.sort(curves.take(shaping, axis=1), axis=1)
     level = np.zeros(len(picking), dtype=np.int64)  # the lowest envelope that holds each curve
     for ordered, tail in zip(quantiles, curves.take(picking, axis=1), strict=True):
+        if not tail.any():
+            break
         # Past the largest quantile the envelopes rise by one count at a time.
         counts = np.arange(tail.min(), tail.max() + 1)
         levels = np.searchsorted(ordered[:-1], counts) + np.maximum(counts - ordered[-1], 0)
