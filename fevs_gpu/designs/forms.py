@@ -18,6 +18,8 @@ from fevs_gpu.designs.nuisance import EPS, NEGLIGIBLE, Cases
 
 Dot = Callable[[Array, Array], Array]
 
+_FEW_SAMPLES = 22  # with more, some labelling takes nearly every variable past its cut-off
+
 
 class Association(NamedTuple):
     """The association of variables with labellings."""
@@ -54,6 +56,10 @@ class Form(ABC):
     @property
     def least_df(self) -> int | None:
         """The least value of `Association.satterthwaite`, for a form that has one."""
+        return None
+
+    def reach(self, rows: list[Array]) -> Array | None:
+        """Return, on the host, an |r| that no labelling takes each variable past, if one helps."""
         return None
 
     @abstractmethod
@@ -103,6 +109,12 @@ class Projection(Form):
 
     def rows(self, x: Array, cases: Cases) -> list[Array]:
         return [x]
+
+    def reach(self, rows: list[Array]) -> Array | None:
+        layout = self.layout
+        if layout.q > 1 or len(layout.nuisance.covariates) or layout.n > _FEW_SAMPLES:
+            return None
+        return layout.scheme.reach(layout.basis[0], rows[0])
 
     def vectors(self, be: Backend, labellings: Array) -> list[Array]:
         return self.layout.relabelled_basis(be, labellings)

@@ -45,6 +45,10 @@ class Scheme(ABC):
     def apply(self, vector: Array, labellings: Array) -> Array:
         """Return the (B, n) relabellings of an (n,) design vector."""
 
+    @abstractmethod
+    def reach(self, vector: Array, rows: Array) -> Array:
+        """Bound each of (k, n) `rows`' |dot product| with any relabelling of `vector`."""
+
 
 @dataclass(frozen=True, eq=False)
 class Shuffles(Scheme):
@@ -105,6 +109,10 @@ class Shuffles(Scheme):
     def apply(self, vector: Array, labellings: Array) -> Array:
         return vector.take(labellings)
 
+    def reach(self, vector: Array, rows: Array) -> Array:
+        rows, vector = np.sort(rows), np.sort(vector)  # the rearrangement inequality
+        return np.maximum(rows @ vector, rows @ -vector[::-1])
+
 
 @dataclass(frozen=True, eq=False)
 class SignFlips(Scheme):
@@ -130,6 +138,9 @@ class SignFlips(Scheme):
 
     def apply(self, vector: Array, labellings: Array) -> Array:
         return vector * labellings
+
+    def reach(self, vector: Array, rows: Array) -> Array:
+        return abs(rows) @ abs(vector)
 
 
 def _require_rows(fine: Array, rule: str) -> None:

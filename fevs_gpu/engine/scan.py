@@ -114,20 +114,27 @@ class _Scan:
         vectors = slab.form.vectors(be, self.task.labellings.make(be, rows + self.numbers.start))
         rough = [vector.astype(slab.dtype, copy=False) for vector in vectors]
         shortlist = Shortlist(self.search, rows, vectors) if self.search else None
-        screen = tally = None
-        width = max(slab.plan.tile // len(rows), 1)
-        for start in range(0, len(slab), width):
+        screen = tally = chosen = None
+        tallied = histograms is not None and first
+        if threshold is not None and not tallied and slab.reach is not None:
+            chosen = np.flatnonzero(threshold.cutoffs <= slab.reach)  # the rest cannot survive
+        width, total = max(slab.plan.tile // len(rows), 1), len(slab if chosen is None else chosen)
+        for start in range(0, total, width):
             self.workers.check()
-            columns = slice(start, start + width)
+            span = slice(start, start + width)
+            columns = span if chosen is None else chosen[span]
             tile = slab.tile(rough, columns)
             if threshold is not None:
                 screen = Screen(threshold.cutoffs[columns], slab.side)
-            if histograms is not None and first:  # the rows of a first scan are consecutive
+            if histograms and tallied:  # the rows of a first scan are consecutive
                 counts = self.counts[int(rows[0]) : int(rows[-1]) + 1]
-                tally = histograms.tally(slab, tile, columns, self.gain, counts)
+                tally = histograms.tally(slab, tile, span, self.gain, counts)
             for index, r in be.sweep(tile, screen, tally, slab.plan.hits):
                 assert shortlist is not None
-                shortlist.add(index // tile.shape[1], index % tile.shape[1] + start, r)
+                column = index % tile.shape[1] + start
+                shortlist.add(
+                    index // tile.shape[1], column if chosen is None else chosen[column], r
+                )
             if first:
-                self.progress(tile.size * self.share)
+                self.progress(tile.size * self.share * len(slab) / total)
         return shortlist.close(threshold) if shortlist and threshold else rows[:0]

@@ -83,7 +83,12 @@ class Slab:
     def normal_scores(self) -> NormalScores:
         return NormalScores(self.be, self.law, self._host_df)
 
-    def tile(self, vectors: list[Array], columns: slice) -> Array:
+    @cached_property
+    def reach(self) -> Array | None:
+        """See `Form.reach`. A GPU would gain less than it took to ask."""
+        return self.form.reach(self._exact) if self.be.on_host else None
+
+    def tile(self, vectors: list[Array], columns: slice | Array) -> Array:
         """Return float32 r, labellings × `columns`, from `vectors` of this slab's `dtype`."""
         r = self.form.tile(self.be, [row[columns] for row in self._rough], vectors)
         return r.astype(np.float32, order="C", copy=False)

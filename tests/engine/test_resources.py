@@ -115,3 +115,15 @@ def test_progress_goes_to_standard_error(capsys):
     out, err = capsys.readouterr()
     assert not out
     assert "200 permutations 100%" in err
+
+
+@pytest.mark.parametrize("alternative", ["two-sided", "less"])
+@pytest.mark.parametrize("name", ["two-t", "two-moderated", "two-t-pairs", "two-wilcoxon"])
+def test_skipping_variables_that_cannot_survive_changes_nothing(name, alternative):
+    rng = np.random.default_rng(0)
+    spec = make_spec(name, 12, rng)
+    X, design = make_data(spec, 3000, "correlated", rng), to_design(spec)
+    for control in CONTROLS:
+        options = {"alternative": alternative, "rng": 0, "backend": "numpy", **control}
+        whole = fg.analyze(X, design, **options).fevs  # its histograms need every variable
+        assert_array_equal(fg.fevs(X, design, **options).adjusted_pvalue, whole.adjusted_pvalue)
