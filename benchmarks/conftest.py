@@ -17,11 +17,11 @@ def rows():
 def compare(benchmark):
     """Time a job and its yardstick by turns, warm, and add their medians to the table."""
 
-    def compare(name, job, yardstick_name, yardstick, target="", rounds=5):
+    def compare(name, job, yardstick_name, yardstick, target="", rounds=5, timer=seconds):
         taken = []
 
         def setup():
-            taken.append(seconds(yardstick))
+            taken.append(timer(yardstick))
             time.sleep(0.15)  # BLAS's threads spin for a while after their work
 
         benchmark.pedantic(job, setup=setup, rounds=rounds, warmup_rounds=1)

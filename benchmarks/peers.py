@@ -26,8 +26,10 @@ cat(took(100), took(400))
 def nilearn(X: np.ndarray, processes: int = 1) -> float:
     from nilearn.mass_univariate import permuted_ols
 
-    options = {"n_perm": PERMUTATIONS, "random_state": 0, "n_jobs": processes}
-    return seconds(lambda: permuted_ols(labels(len(X))[:, None].astype(float), X, **options))
+    design = labels(len(X))[:, None].astype(float)
+    test = partial(permuted_ols, design, X, random_state=0, n_jobs=processes)
+    test(n_perm=20)  # starts its processes
+    return seconds(lambda: test(n_perm=PERMUTATIONS))
 
 
 def mne(X: np.ndarray) -> float:

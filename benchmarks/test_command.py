@@ -1,5 +1,6 @@
 """The command line, each time in a new process, and the reader."""
 
+import operator
 import os
 import subprocess
 import sys
@@ -42,7 +43,8 @@ def test_sotiriou(compare, tmp_path):
     folder, (X, _) = Path(os.environ["FEVS_DATA"], "sotiriou"), public.load("sotiriou")
     ours = command(folder / "expression.tsv.gz", folder / "samples.tsv", "er", tmp_path)
     theirs = partial(peers.nilearn, X.fillna(X.mean()).to_numpy())
-    compare("Sotiriou: the whole command", ours, "nilearn's permutations", theirs, "< 1", rounds=3)
+    name = "Sotiriou: the whole command"
+    compare(name, ours, "nilearn's permutations", theirs, "< 1", rounds=3, timer=operator.call)
 
 
 @pytest.fixture(scope="module")
