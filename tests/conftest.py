@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 from fevs_gpu import devices
 from fevs_gpu.backend import cuda
 
+collect_ignore = ["support"]  # it holds no tests, and some of it needs CuPy
+
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -97,8 +97,9 @@ class Matrix:
 
 
 def _layer(annotated: Any, layer: str | None) -> Any:
-    if layer not in annotated.layers and (layer is not None or annotated.X is None):
-        raise ValueError(f"layer must be one of {list(annotated.layers)}; got {layer!r}")
+    names = [name for name in annotated.layers if name is not None]  # X may be listed as None
+    if layer not in names and (layer is not None or annotated.X is None):
+        raise ValueError(f"layer must be one of {names}; got {layer!r}")
     values = annotated.X if layer is None else annotated.layers[layer]
     return values.to_memory() if hasattr(values, "to_memory") else values
 

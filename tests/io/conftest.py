@@ -12,7 +12,7 @@ def inputs():
 @pytest.fixture
 def clean(inputs):
     """The clean matrix as pandas reads it: variables × samples."""
-    return pd.read_csv(inputs / "clean.tsv", sep="\t", index_col=0, float_precision="round_trip")
+    return pd.read_csv(inputs / "clean.tsv", sep="\t", index_col=0)
 
 
 @pytest.fixture
