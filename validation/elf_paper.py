@@ -7,7 +7,7 @@ import pandas as pd
 
 import fevs_gpu as fg
 from validation import public
-from validation.repeat import ONE_CORE, percent, repeat
+from validation.repeat import ONE_CORE, percent, repeat, span
 
 THRESHOLDS = np.arange(2, 4.1, 0.5)
 PERMUTATIONS = 1999
@@ -138,7 +138,6 @@ def real_data(repetitions: int = 5) -> pd.DataFrame:
         ours = {}
         for method, estimates in zip(METHODS, zip(*runs, strict=True), strict=True):
             counts = [np.sum(estimate.fdp < 0.2) for estimate in estimates]
-            span = "–".join(map(str, sorted({min(counts), max(counts)})))
-            ours[method] = f"{np.mean([estimate.pi0 for estimate in estimates]):.2f}; {span}"
+            ours[method] = f"{np.mean([own.pi0 for own in estimates]):.2f}; {span(counts)}"
         columns |= {f"{name.capitalize()}, published": published, f"{name.capitalize()}": ours}
     return pd.DataFrame(columns, index=list(METHODS)).fillna("").rename_axis("Method")

@@ -8,7 +8,7 @@ import pandas as pd
 
 import fevs_gpu as fg
 from validation import public
-from validation.repeat import ONE_CORE, mean_and_error, percent, repeat
+from validation.repeat import ONE_CORE, mean_and_error, percent, repeat, span
 
 SIZES, ALLOWANCES, PERMUTATIONS = (5, 20, 50), (0, 10), 99
 FEVS, MODERATED, LONGEST = "FEVS", "Moderated t, no filter", "Longest list"
@@ -163,5 +163,5 @@ def table_iv(repetitions: int = 12) -> pd.DataFrame:
                 fg.fevs(X, sheet[column], u=u, filter=kept, rng=seed).selected.sum()
                 for seed in range(repetitions)
             ]
-            row[method] = "–".join(map(str, sorted({min(runs), max(runs)})))
+            row[method] = span(runs)
     return _beside(rows, _TABLE_IV).T.rename_axis("Method")

@@ -34,5 +34,9 @@ def mean_and_error(values: np.ndarray) -> str:
     return f"{values.mean():.1f} ± {values.std(ddof=1) / np.sqrt(len(values)):.1f}"
 
 
+def span(counts: list[int]) -> str:
+    return "–".join(map(str, sorted({min(counts), max(counts)})))
+
+
 def percent(flags: np.ndarray) -> str:
     return f"{100 * flags.mean():.1f}"
